@@ -1,0 +1,1 @@
+"""Scheduler templates and the R caller."""

@@ -1,0 +1,92 @@
+# Serves one estimator file to simstudy: a call arrives on each line of standard input,
+# and one line of JSON goes back through the file named on the command line.
+local({
+  replies <- file(commandArgs(trailingOnly = TRUE)[1], "w", raw = TRUE)
+  functions <- list()
+  factor_levels <- list()
+
+  assign("not_applicable", function(reason) {
+    stop(errorCondition(reason, class = "not_applicable"))
+  }, envir = globalenv())
+
+  load_estimator <- function(path) {
+    options(keep.source = TRUE)
+    source(path, encoding = "UTF-8", keep.source = TRUE)
+    fit <- get0("fit", globalenv(), mode = "function", inherits = FALSE)
+    if (length(formals(fit)) < 2) {
+      stop(path, ", line 1: the file defines no `fit`; add `fit <- function(healthy, diseased)`", call. = FALSE)
+    }
+    lapply(formals(fit)[-(1:2)], function(default) paste(deparse(default), collapse = ""))
+  }
+
+  as_frame <- function(columns, size) {
+    frame <- data.frame(row.names = seq_len(size))
+    for (name in names(columns)) {
+      levels <- factor_levels[[name]]
+      frame[[name]] <- if (is.null(levels)) columns[[name]] else factor(columns[[name]], levels)
+    }
+    frame
+  }
+
+  run_fit <- function(healthy, diseased, levels, options, seed) {
+    factor_levels <<- levels
+    healthy$x <- as_frame(healthy$x, length(healthy$y))
+    diseased$x <- as_frame(diseased$x, length(diseased$y))
+    set.seed(seed)
+    do.call("fit", c(alist(healthy, diseased), options))
+  }
+
+  call_function <- function(index, rows, first, ...) {
+    functions[[index]](if (rows) as_frame(first, rows) else first, ...)
+  }
+
+  text_json <- function(text) {
+    units <- iconv(enc2utf8(text), "UTF-8", "UTF-16BE", sub = "?", toRaw = TRUE)[[1]]
+    paste0('"', gsub("(....)", "\\\\u\\1", paste(units, collapse = "")), '"')
+  }
+
+  json <- function(value) {
+    if (is.null(value)) return("null")
+    if (is.function(value)) {
+      functions[[length(functions) + 1]] <<- value
+      return(sprintf('{"function":%d}', length(functions)))
+    }
+    if (is.list(value)) {
+      value <- Filter(Negate(is.null), value)
+      if (length(value) && is.null(names(value))) stop("the elements of a returned list need names")
+      pairs <- sprintf("%s:%s", vapply(names(value), text_json, ""), vapply(value, json, ""))
+      return(sprintf('{"list":{%s}}', paste(pairs, collapse = ",")))
+    }
+    if (!is.numeric(value) && !is.logical(value)) return(text_json(paste(value, collapse = " ")))
+    shape <- if (!is.null(dim(value))) dim(value) else if (length(value) != 1) length(value)
+    if (length(shape) == 2 && shape[2] == 1) shape <- shape[1]  # X %*% beta is a vector
+    numbers <- sub("Inf", "Infinity", sub("^NA$", "NaN", sprintf("%.17g", as.double(value))))
+    sprintf('{"numbers":[%s],"shape":[%s]}', paste(numbers, collapse = ","), paste(shape, collapse = ","))
+  }
+
+  place <- ""
+  note_place <- function(error) {
+    references <- Filter(Negate(is.null), lapply(sys.calls(), attr, "srcref"))
+    place <<- if (length(references)) {
+      last <- references[[length(references)]]
+      sprintf("%s, line %d: ", attr(last, "srcfile")$filename, last[1])
+    } else ""
+  }
+
+  requests <- file("stdin", "r")
+  while (length(request <- readLines(requests, n = 1))) {
+    reply <- tryCatch(
+      withCallingHandlers({
+        value <- eval(parse(text = request, keep.source = FALSE))
+        sprintf('{"value":%s}', json(value))
+      }, error = note_place),
+      error = function(error) {
+        skipped <- inherits(error, "not_applicable")
+        message <- paste0(if (!skipped) place, gsub("\\s+", " ", conditionMessage(error)))
+        sprintf('{"error":%s,"not_applicable":%s}', text_json(message), tolower(skipped))
+      }
+    )
+    writeLines(reply, replies)
+    flush(replies)
+  }
+})

@@ -1,0 +1,5 @@
+import sys
+
+from simstudy.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,55 @@
+"""`simstudy.run`: a study from its name to its report."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from simstudy.config import Override, load_study, parse_overrides
+from simstudy.engine.running import run_fits
+from simstudy.errors import InputError
+from simstudy.study.folder import STUDY_FILE, read_study
+from simstudy.study.results import Results, derive
+from simstudy.study.spec import Study
+
+
+def open_study(name: str, overrides: list[Override], out: str | PathLike[str] | None) -> tuple[Study, Path]:
+    """The study and its results folder. A `study.yaml` stands for the very study that it records."""
+    if Path(name).name != STUDY_FILE or Path(name).parent.name == "conf":
+        study = load_study(name, overrides, Path.cwd())
+    else:
+        study = read_study(Path(name).parent)
+        if overrides or study != study.with_current_sources():
+            raise InputError(f"{name} runs only as it was recorded, with the same code and no overrides")
+    return study, Path(out) if out else Path("results", study.name)
+
+
+def finish(folder: Path, *, report: bool, versus: str | None = None) -> Results:
+    """Derive and save the tables, and write the report if it is wanted."""
+    results = derive(folder)
+    results.save()
+    if report:
+        from simstudy.report.study_page import write_report  # the plotting libraries take seconds to load
+
+        print(f"Report: {write_report(results, versus)}")
+    return results
+
+
+def run(
+    study: str,
+    *overrides: str,
+    out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    report: bool = True,
+    retry_failed: bool = False,
+    **settings: Any,
+) -> Results:
+    """Do what `simstudy run` does, and return the tables.
+
+    Overrides are words as on the command line, such as "estimators.bnp.knots=0", or keywords, such as
+    `replicates=20` and `scenarios=["I", "VII"]`.
+    """
+    keywords = [Override(key.split("."), value) for key, value in settings.items()]
+    resolved, folder = open_study(str(study), parse_overrides(overrides) + keywords, out)
+    if run_fits(resolved, folder, jobs=jobs, retry_failed=retry_failed)["missing"]:
+        raise KeyboardInterrupt("stopped; the finished fits are saved, and the same call resumes")
+    return finish(folder, report=report)

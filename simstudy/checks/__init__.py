@@ -1,0 +1,1 @@
+"""Quick checks of a scenario or an estimator."""

@@ -1,0 +1,1 @@
+"""The placement-value core that every estimator shares."""

@@ -1,0 +1,90 @@
+"""The Bayesian regressions of the healthy marker: chains, model criteria and the Estimate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simstudy.core.design import Design
+from simstudy.core.estimate import Estimate, Posterior
+from simstudy.core.normal import normal_model
+from simstudy.core.posterior import from_posterior
+from simstudy.core.samples import Array, Sample
+from simstudy.errors import InputError
+from simstudy.kernels import chain
+from simstudy.kernels.gibbs import run_chain
+
+_MOST_STORED = 10**9  # numbers, 8 GB
+
+
+def mixture_regression(
+    healthy: Sample,
+    diseased: Sample,
+    rng: np.random.Generator,
+    design: Design,
+    *,
+    components: int,
+    burn_in: int,
+    draws: int,
+    chains: int,
+    s0: float,
+    a: float,
+    b: float,
+    alpha: float = 1.0,
+    label_swaps: bool = False,
+) -> Estimate:
+    """Sample the posterior. Each chain burns in, and keeps its share of `draws`, rounded up."""
+    if np.ptp(healthy.y) == 0:
+        raise InputError("the healthy marker is constant, so it cannot be a mixture of normals")
+    centre, scale, z = float(healthy.y.mean()), float(healthy.y.std(ddof=1)), design(healthy.x)
+    length, columns = -(-draws // chains), z.shape[1]
+    if draws * components * columns > _MOST_STORED:
+        raise InputError(f"draws x components x columns is over the limit of {_MOST_STORED:,}; keep fewer draws")
+    data, prior = chain.data_of(z, (healthy.y - centre) / scale), chain.Prior(s0, columns + 2.0, a, b, alpha)
+    kept, sums = chain.empty_kept(data, components, chains * length), chain.empty_sums(data)
+    labels, scratch = chain.empty_labels(data, prior, components), chain.empty_scratch(data, components)
+    least_squares = np.tile(np.linalg.lstsq(z, data.y, rcond=1e-6)[0], (components, 1))
+    for k in range(chains):
+        # The components start equal, so the starting weights alone decide the first labels.
+        weights = _published_weights(components) if chains == 1 else rng.dirichlet(np.full(components, 0.5))
+        state = chain.state_of(weights, least_squares, np.ones(components), np.zeros(columns), np.eye(columns))
+        share = chain.Kept(*(array[k * length : (k + 1) * length] for array in kept))
+        run_chain(rng, data, prior, state, labels, scratch, share, sums, burn_in, label_swaps)
+    sd = 1 / np.sqrt(kept.tau)
+
+    def traces() -> dict[str, Array]:
+        mean = np.einsum("sl,sl->s", kept.weights, kept.beta @ z.mean(axis=0))
+        quantities = {
+            "log-likelihood": kept.log_likelihood - len(z) * np.log(scale),
+            "mean marker": centre + scale * mean,
+            "log residual sd": np.einsum("sl,sl->s", kept.weights, np.log(scale * sd)),
+        }
+        return {name: values.reshape(chains, length) for name, values in quantities.items()}
+
+    def simulate(rng: np.random.Generator) -> Array:
+        s = rng.integers(len(sd))
+        label = rng.choice(components, size=len(z), p=kept.weights[s])
+        return centre + scale * rng.normal(np.einsum("iq,iq->i", z, kept.beta[s, label]), sd[s, label])
+
+    parameters = {"coefficients": kept.beta, "sd": sd, "weights": kept.weights}
+    return replace(
+        from_posterior(normal_model(design, centre, scale), parameters, diseased, rng),
+        diagnostics=_criteria(sums, len(z), len(sd), scale),
+        posterior=Posterior(traces, simulate),
+    )
+
+
+def _published_weights(components: int) -> Array:
+    """v_l = 1 / L, which leaves the largest weight last."""
+    left = (1 - 1 / components) ** np.arange(components)
+    return np.append(left[:-1] / components, left[-1])
+
+
+def _criteria(sums: chain.DensitySums, n: int, draws: int, scale: float) -> dict[str, float]:
+    """WAIC and LPML, from the densities on the marker's own scale."""
+    first_log, ratio, inverse_ratio, log_ratio, squared_log_ratio = (array[:n] for array in sums)
+    first_log = first_log - np.log(scale)
+    variance = (squared_log_ratio - log_ratio**2 / draws) / max(draws - 1, 1)
+    return {
+        "waic": float(-2 * np.sum(first_log + np.log(ratio / draws) - variance)),
+        "lpml": float(np.sum(first_log - np.log(inverse_ratio / draws))),
+    }

@@ -1,0 +1,60 @@
+"""The probit ROC-GLM on placement values: ROC(t | x) = Phi(a + b Phi^-1(t) + z' gamma)."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from simstudy.core.batch import Batch
+from simstudy.core.estimate import Estimate
+from simstudy.core.samples import Array, Sample
+from simstudy.errors import InvalidEstimate
+
+CUTS = np.arange(1, 20) / 20  # the FPFs at which U <= t is regressed
+_ITERATIONS, _RIDGE = 50, 1e-9
+
+
+def roc_glm(z: Array, detected: Array, weights: Array) -> Array:
+    """(a, b, gamma) for each draw, by Fisher scoring on all the draws at once.
+
+    `z` is (n, p), `detected` is Pr(U <= t) at the CUTS, (draws, n, cuts), and `weights` is (draws, n).
+    The ridge is far too small to show, but keeps a perfect marker's coefficients finite.
+    """
+    design = np.column_stack([np.ones(len(z) * len(CUTS)), np.tile(ndtri(CUTS), len(z)), z.repeat(len(CUTS), 0)])
+    response = detected.reshape(len(detected), -1)
+    shares = (weights / weights.sum(axis=1, keepdims=True)).repeat(len(CUTS), axis=1)
+    coefficients = np.zeros((max(len(response), len(shares)), design.shape[1]))
+    for _ in range(_ITERATIONS):
+        eta = (coefficients @ design.T).clip(-7, 7)
+        fitted, density = ndtr(eta), np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi)
+        gain = shares * density / (fitted * (1 - fitted))
+        information = (design.T * (gain * density)[:, None]) @ design + _RIDGE * np.eye(design.shape[1])
+        score = (gain * (response - fitted)) @ design - _RIDGE * coefficients
+        step = np.linalg.solve(information, score[..., None])[..., 0]
+        coefficients += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
+        if np.abs(step).max() < 1e-7:
+            break
+    return coefficients
+
+
+def binormal_curve(intercept: Array, slope: Array, fpf: Array) -> Array:
+    """Phi(a + b Phi^-1(t)) for columns of a and b."""
+    return ndtr(intercept + slope.clip(1e-9) * ndtri(fpf))
+
+
+def binormal(estimate: Estimate, diseased: Sample) -> Estimate:
+    """The estimate with a binormal curve in place of its placement values' empirical distribution."""
+
+    def smoothed(part: Estimate, point: bool) -> Estimate:
+        if (tpf := Batch(part, diseased, point=point).curve(CUTS)) is None:
+            return part
+        if not isinstance(tpf, np.ndarray):
+            raise InvalidEstimate("binormal needs placement values or draws, not a curve with limits of its own")
+        a, b = roc_glm(np.empty((1, 0)), tpf[:, None], np.ones((1, 1))).T[..., None]
+        return replace(
+            part,
+            curve=lambda fpf: binormal_curve(a, b, fpf),
+            area=lambda limit: ndtr(a / np.hypot(1, b)) if limit == 1 else None,
+        )
+
+    return replace(smoothed(estimate, True), draws=lambda: (smoothed(part, False) for part in estimate.batches()))

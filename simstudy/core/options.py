@@ -1,0 +1,14 @@
+"""The ranges of the built-in estimators' options."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+Sweeps = Annotated[int, Field(ge=0, le=10**6)]
+Resamples = Annotated[int, Field(ge=0, le=10**6)]  # 0 gives no intervals
+Draws = Annotated[int, Field(ge=2, le=10**6)]
+Chains = Annotated[int, Field(ge=1, le=64)]
+Components = Annotated[int, Field(ge=1, le=200)]
+Knots = Annotated[int, Field(ge=0, le=50)]
+Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]

@@ -1,0 +1,112 @@
+"""The data that an estimator sees."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simstudy.errors import InputError
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+T = TypeVar("T")
+
+
+class Covariates(dict[str, NDArray[Any]]):
+    """Columns by name, of `size` rows each."""
+
+    def __init__(self, columns: Mapping[str, Any], size: int | None = None) -> None:
+        super().__init__({name: np.asarray(column) for name, column in columns.items()})
+        self.size = len(next(iter(self.values()), [0])) if size is None else size
+        self._derived: dict[Callable[..., Any], Any] = {}
+
+    def derived(self, compute: Callable[["Covariates"], T]) -> T:
+        """`compute(self)`, remembered, since each batch of draws asks for the same design again."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return self._derived[compute]
+
+    def take(self, rows: Indices) -> "Covariates":
+        return Covariates({name: column[rows] for name, column in self.items()}, len(rows))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One group. A higher marker means diseased."""
+
+    y: Array
+    x: Covariates
+    factors: tuple[str, ...] = ()  # the columns that hold levels, `by` among them
+    by: str | None = None  # the factor that interacts with the other covariates
+    cluster: Indices | None = None  # codes that the two groups share
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "y", np.ascontiguousarray(self.y, dtype=float))
+        object.__setattr__(self, "x", Covariates(self.x, len(self.y)))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def continuous(self) -> tuple[str, ...]:
+        return tuple(name for name in self.x if name not in self.factors)
+
+    def take(self, rows: Indices) -> "Sample":
+        cluster = None if self.cluster is None else self.cluster[rows]
+        return replace(self, y=self.y[rows], x=self.x.take(rows), cluster=cluster)
+
+    def copy(self) -> "Sample":
+        return self.take(np.arange(len(self)))
+
+
+class Levels:
+    """The sorted levels that a factor has among the healthy. The first is the reference."""
+
+    def __init__(self, healthy: Sample, name: str) -> None:
+        self.name, self.values = name, np.unique(healthy.x[name])
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def codes(self, x: Covariates) -> Indices:
+        column = x[self.name]
+        codes = np.searchsorted(self.values, column).clip(max=len(self) - 1)
+        if (absent := self.values[codes] != column).any():
+            raise InputError(f"no healthy subject has {self.name} = {column[absent].tolist()[0]!r}")
+        return codes
+
+
+class Cells:
+    """The combinations of some columns' values that occur among the healthy."""
+
+    def __init__(self, healthy: Sample, names: tuple[str, ...]) -> None:
+        self._levels = [Levels(healthy, name) for name in names]
+        if math.prod(map(len, self._levels)) > 2**62:
+            raise InputError(f"{', '.join(names)} have too many combinations of levels")
+        self._keys = np.unique(self._key(healthy.x))
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def _key(self, x: Covariates) -> Indices:
+        key = np.zeros(x.size, np.int64)
+        for levels in self._levels:
+            key = key * len(levels) + levels.codes(x)
+        return key
+
+    def codes(self, x: Covariates) -> Indices:
+        key = self._key(x)
+        codes = np.searchsorted(self._keys, key).clip(max=len(self) - 1)
+        if len(absent := np.flatnonzero(self._keys[codes] != key)):
+            cell = (f"{levels.name} = {x[levels.name][absent].tolist()[0]!r}" for levels in self._levels)
+            raise InputError(f"no healthy subject has {' and '.join(cell)}")
+        return codes
+
+
+def grouped(codes: Indices, within: Array | None = None) -> tuple[Indices, Indices]:
+    """An order that puts equal codes together, sorted by `within`, and where each group starts and ends."""
+    order = np.argsort(codes, kind="stable") if within is None else np.lexsort([within, codes])
+    return order, np.concatenate([[0], np.flatnonzero(np.diff(codes[order])) + 1, [len(codes)]])

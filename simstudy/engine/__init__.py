@@ -1,0 +1,1 @@
+"""Running fits in worker processes."""

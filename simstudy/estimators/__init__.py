@@ -1,0 +1,1 @@
+"""The built-in estimators: one file each, on the same contract as a user's."""

@@ -1,0 +1,84 @@
+"""Kernel estimates of the mean and variance (Rodríguez-Álvarez, Roca-Pardiñas and Cadarso-Suárez 2011)."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core import seeds
+from simstudy.core.bandwidth import best_sharpness
+from simstudy.core.empirical import residual_model
+from simstudy.core.estimate import Estimate
+from simstudy.core.options import Resamples
+from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.errors import InputError, NotApplicable
+from simstudy.kernels.resample import bootstrap_counts
+from simstudy.kernels.smoother import smooth
+
+_STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
+_LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
+_BATCH = 2**20  # resamples x subjects; large, since the resamples of a batch share each matrix of weights
+
+
+class _Smooths(NamedTuple):
+    """Fits to rows of standardised marker values."""
+
+    sharpness: tuple[Array, Array]  # 1 / bandwidth, of the mean and of the variance
+    mean: Callable[[Array], Array]
+    sd: Callable[[Array], Array]
+    errors: Array  # standardised residuals
+
+
+def _smooths(x: Array, y: Array, step: float, known: tuple[Array, Array] | None = None) -> _Smooths:
+    for_mean = known[0] if known else best_sharpness(x, y, step)
+    residuals = y - smooth(x, y, for_mean, x)
+    squares = residuals**2
+    for_variance = known[1] if known else best_sharpness(x, squares, step)
+
+    def sd(at: Array) -> Array:
+        return np.sqrt(smooth(x, squares, for_variance, at).clip(_LEAST_VARIANCE))
+
+    return _Smooths((for_mean, for_variance), lambda at: smooth(x, y, for_mean, at), sd, residuals / sd(x))
+
+
+def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: Resamples = 1000) -> Estimate:
+    if len(healthy.x) != 1 or healthy.factors:
+        raise NotApplicable("kernel takes exactly one covariate, which must be continuous")
+    (name,) = healthy.x
+    order = np.lexsort([healthy.y, healthy.x[name]])
+    x, n = healthy.x[name][order].astype(float), len(healthy)
+    if x[0] == x[-1]:
+        raise InputError(f"{name} is constant among the healthy")
+    centre = float(np.median(healthy.y))
+    scale = float(np.std(healthy.y - centre)) or 1.0
+
+    def model(smooths: _Smooths) -> Estimate:
+        last: list = [None]  # the covariates last asked about, their location and their scale
+
+        def at(points: Covariates) -> list:
+            if last[0] is not points:
+                column = points[name].astype(float)
+                last[:] = points, centre + scale * smooths.mean(column), scale * smooths.sd(column)
+            return last
+
+        sizes = np.full(len(smooths.errors), n)
+        return residual_model(np.sort(smooths.errors), sizes, lambda x: at(x)[1], lambda x: at(x)[2])
+
+    original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP)
+    stream, step, chosen = seeds.fork(rng), max(_BATCH // max(n, len(diseased)), 1), {}
+    everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
+
+    def batches() -> Iterator[Estimate]:
+        resample_rng, mean, sd = seeds.generator(stream), original.mean(x), original.sd(x)
+        for start in range(0, resamples, step):
+            size = min(step, resamples - start)
+            y = mean + sd * resample_rng.choice(original.errors[0], (size, n))
+            smooths = _smooths(x, y, _RESAMPLE_STEP, chosen.get(start))
+            chosen[start] = smooths.sharpness
+            yield replace(model(smooths), weights=bootstrap_counts(resample_rng, size, *everyone))
+
+    with np.errstate(divide="ignore"):
+        for_mean, for_variance = (1 / np.concatenate(original.sharpness)).tolist()
+    diagnostics = {"bandwidth_mean": for_mean, "bandwidth_variance": for_variance}
+    return replace(model(original), draws=batches, diagnostics=diagnostics)

@@ -1,0 +1,1 @@
+"""Compiled routines. Each module is serial, and has a plain NumPy twin in the tests."""

@@ -1,0 +1,111 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import functools
+import hashlib
+import importlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import numba
+import platformdirs
+from numba import types
+
+from simstudy.messages import say
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
+_SOURCES = sorted(Path(__file__).parent.glob("[!_]*.py"))
+_KERNELS: list[Callable[[], Any]] = []
+
+GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+FLOAT, INT = types.float64, types.int64
+
+
+def reads(ndim: int, dtype: Any = FLOAT) -> Any:
+    """The type of a C-contiguous array that a kernel only reads."""
+    return types.Array(dtype, ndim, "C", readonly=True)
+
+
+def writes(ndim: int, dtype: Any = FLOAT) -> Any:
+    """The type of a C-contiguous array that a kernel fills."""
+    return types.Array(dtype, ndim, "C")
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a routine that only other kernels call. It cannot allocate, and so counts no references."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """`inner`, for a few instructions in a hot loop."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Mark a routine that Python calls. It is loaded from the disk cache when first called.
+
+    One signature a kernel means that no size or option compiles it again, and that processes
+    racing to fill the cache write the same files.
+    """
+
+    def declare(function: Callable[..., Any]) -> Any:
+        @functools.cache
+        def compiled() -> Any:
+            config: Any = numba.config
+            users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
+            try:
+                return numba.njit(argument_types, cache=True, nogil=True, **_OPTIONS)(function)
+            finally:
+                config.CACHE_DIR = users_folder
+
+        @functools.wraps(function)
+        def call(*arguments: Any) -> Any:
+            compile_all()
+            return compiled()(*arguments)
+
+        _KERNELS.append(compiled)
+        return call
+
+    return declare
+
+
+@functools.cache
+def compile_all() -> None:
+    """Fill the disk cache, unless that has been done."""
+    if (done := _cache_folder() / "complete").exists():
+        return
+    say("Compiling the kernels, once for this version and CPU (about 20 s) ...")
+    for source in _SOURCES:
+        importlib.import_module(f"{__package__}.{source.stem}")
+    for compiled in _KERNELS:
+        compiled()
+    done.touch()
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    """A folder for these sources on this CPU: numba's own key misses an edit to a callee in another file."""
+    key = hashlib.sha256(f"{__file__} {sys.version} {numba.__version__}".encode())
+    key.update(llvmlite.binding.get_host_cpu_features().flatten().encode())
+    for source in _SOURCES:
+        key.update(source.read_bytes() + str(source.stat().st_mtime).encode())
+    folder = _writable_cache() / key.hexdigest()[:16]
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _writable_cache() -> Path:
+    preferred = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()) / "simstudy"
+    for folder in preferred, Path(tempfile.gettempdir()) / f"simstudy-{os.getuid()}":
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError:
+            continue
+        # The cache holds code, so it must be nobody else's.
+        if os.access(folder, os.W_OK) and folder.stat().st_uid == os.getuid():
+            return folder
+    raise OSError(f"cannot write compiled kernels to {preferred}; set NUMBA_CACHE_DIR to a folder of your own")

@@ -1,0 +1,74 @@
+"""Empirical distributions, one a draw: their upper tails and quantiles."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simstudy.kernels.jit import FLOAT, INT, inlined, kernel, reads, writes
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+@inlined
+def _count_up_to(ordered: Array, value: float) -> int:
+    """Bisection without branches, which the CPU could only guess."""
+    start, length = 0, len(ordered)
+    while length > 1:
+        half = length >> 1
+        start += half & -np.int64(ordered[np.uint64(start + half - 1)] <= value)
+        length -= half
+    return start + (ordered[np.uint64(start)] <= value)
+
+
+def upper_tails(ordered: Array, sizes: Indices, values: Array, tolerance: float) -> tuple[Array, Array]:
+    """Pr(Y > value) and Pr(Y >= value), where draw s of Y is `ordered[s, :sizes[s]]`. All are (draws, m)."""
+    low, high = np.empty(values.shape), np.empty(values.shape)
+    _upper_tails(ordered, sizes, values, tolerance, low, high)
+    return low, high
+
+
+@kernel(reads(2), reads(1, INT), reads(2), FLOAT, writes(2), writes(2))
+def _upper_tails(ordered: Array, sizes: Indices, values: Array, tolerance: float, low: Array, high: Array) -> None:
+    for s in range(len(values)):
+        sample, n = ordered[s, : sizes[s]], sizes[s]
+        for j in range(values.shape[1]):
+            count = _count_up_to(sample, values[s, j] + tolerance)
+            low[s, j] = high[s, j] = (n - count) / n
+            if abs(sample[np.uint64(max(count - 1, 0))] - values[s, j]) <= tolerance:
+                high[s, j] = (n - _count_up_to(sample, np.nextafter(values[s, j] - tolerance, -np.inf))) / n
+
+
+def shares_from(weights: Array, order: Indices, bounds: Indices) -> Array:
+    """The share of its stratum's weight at or after each position of `order`, (draws, n + 1); the last is 0."""
+    out = np.empty((len(weights), len(order) + 1))
+    _shares_from(weights, order, bounds, out)
+    return out
+
+
+@kernel(reads(2), reads(1, INT), reads(1, INT), writes(2))
+def _shares_from(weights: Array, order: Indices, bounds: Indices, out: Array) -> None:
+    for s in range(len(weights)):
+        out[s, -1] = 0.0
+        for k in range(len(bounds) - 1):
+            running, part = 0.0, out[s, bounds[k] : bounds[k + 1]]
+            for position in range(bounds[k + 1] - 1, bounds[k] - 1, -1):
+                running += weights[s, np.uint64(order[np.uint64(position)])]
+                out[s, np.uint64(position)] = running
+            for i in range(len(part)):
+                part[i] /= running
+
+
+def sorted_residuals(y: Array, fitted: Array, chosen: Indices, sizes: Indices) -> Array:
+    """y - fitted[s] at the rows `chosen[s, :sizes[s]]`, in order and padded with infinity."""
+    out = np.empty((len(chosen), sizes.max()))
+    _residuals(y, fitted, chosen, sizes, out)
+    out.sort(axis=1)
+    return out
+
+
+@kernel(reads(1), reads(2), reads(2, INT), reads(1, INT), writes(2))
+def _residuals(y: Array, fitted: Array, chosen: Indices, sizes: Indices, out: Array) -> None:
+    for s in range(len(out)):
+        for k in range(out.shape[1]):
+            i = np.uint64(chosen[s, k])
+            out[s, k] = y[i] - fitted[s, i] if k < sizes[s] else np.inf

@@ -1,0 +1,1 @@
+"""Finding, fingerprinting and loading scenario and estimator files."""

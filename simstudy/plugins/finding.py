@@ -1,0 +1,33 @@
+"""Names are looked up in the user's folder first, and then among the built-ins."""
+
+import importlib.resources
+from pathlib import Path
+from typing import Literal
+
+from simstudy.errors import unknown
+
+Kind = Literal["study", "scenario", "estimator"]
+FOLDERS: dict[Kind, str] = {"study": "conf", "scenario": "scenarios", "estimator": "estimators"}
+_SUFFIXES = {"study": [".yaml"], "scenario": [".py"], "estimator": [".R", ".r", ".py"]}
+
+
+def built_in(folder: str) -> Path:
+    """Where the package keeps `conf`, `scenarios`, `estimators` or `runners`."""
+    return Path(str(importlib.resources.files(f"simstudy.{folder}"))).resolve()
+
+
+def available(kind: Kind, root: Path) -> dict[str, Path]:
+    """Every name of a kind, and its file."""
+    found = {"rocnreg": built_in("runners") / "rocnreg.R"} if kind == "estimator" else {}
+    for folder in built_in(FOLDERS[kind]), root / FOLDERS[kind]:
+        for suffix in _SUFFIXES[kind]:
+            found.update({path.stem: path.resolve() for path in folder.glob(f"[!_.]*{suffix}")})
+    return dict(sorted(found.items()))
+
+
+def locate(kind: Kind, name: str, root: Path) -> Path:
+    """The file that a name stands for."""
+    found = available(kind, root)
+    if name not in found:
+        raise unknown(kind, name, found)
+    return found[name]

@@ -1,0 +1,136 @@
+"""Estimators written in R. Each fit has an Rscript of its own, which lives as long as its Estimate."""
+
+import inspect
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.estimate import Estimate, Interval, Tied
+from simstudy.core.samples import Covariates, Sample
+from simstudy.errors import InputError, InvalidEstimate, NotApplicable, unknown
+from simstudy.plugins.finding import built_in
+
+_FIELDS = "placements", "weights", "threshold", "curve", "area", "draws", "diagnostics"
+
+
+class RError(InputError):
+    """An error that R raised."""
+
+
+class _Session:
+    """Sends runners/caller.R one call a line, and reads one line of JSON back."""
+
+    def __init__(self, path: Path, root: Path) -> None:
+        if not (program := shutil.which("Rscript")):
+            raise InputError(f"{path.name} needs R, but Rscript is not on the PATH; install R (Debian: r-base-core)")
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        reader, writer = os.pipe()
+        command = [program, str(built_in("runners") / "caller.R"), f"/dev/fd/{writer}"]
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, pass_fds=[writer], cwd=root
+        )
+        os.close(writer)
+        self._replies = os.fdopen(reader, "rb")
+        weakref.finalize(self, _close, self._process, self._replies, self._log)
+        self.formals = self.call("load_estimator", str(path))
+
+    def call(self, function: str, *arguments: Any) -> Any:
+        assert self._process.stdin
+        try:
+            self._process.stdin.write(f"{function}({','.join(map(_literal, arguments))})\n".encode())
+            self._process.stdin.flush()
+            line = self._replies.readline()
+        except BrokenPipeError:
+            line = b""
+        if not line:
+            status = self._process.wait()
+            self._log.seek(0)
+            raise RError(f"Rscript stopped with status {status}: {self._log.read()[-500:].decode(errors='replace')}")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise (NotApplicable if reply["not_applicable"] else RError)(reply["error"])
+        return reply["value"]
+
+
+def _close(process: subprocess.Popen, *files: Any) -> None:
+    for file in (process.stdin, *files):
+        file.close()
+    try:
+        process.wait(5)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
+def _literal(value: Any) -> str:
+    """R's notation for a value. Text is sent as code points, so that none of it can be taken for code."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _literal(value.tolist())
+    if isinstance(value, Mapping):
+        return f"structure(list({','.join(map(_literal, value.values()))}),names=as.character({_literal(list(value))}))"
+    if isinstance(value, list | tuple):
+        return f"c({','.join(map(_literal, value))})"
+    if isinstance(value, str):
+        return f"intToUtf8(as.integer({_literal([ord(character) for character in value])}))"
+    if value is None or isinstance(value, bool):
+        return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
+    return str(value) if isinstance(value, int) else float(value).hex().replace("inf", "Inf").replace("nan", "NaN")
+
+
+def load(path: Path, root: Path) -> tuple[Callable[..., Estimate], dict[str, inspect.Parameter]]:
+    """The file's `fit` as a Python estimator, and its options."""
+
+    def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, **options: Any) -> Estimate:
+        session, levels = _Session(path, root), {name: np.unique(healthy.x[name]) for name in healthy.factors}
+        groups = [{"y": g.y, "x": g.x, "factors": g.factors, "by": g.by} for g in (healthy, diseased)]
+        return _estimate(session, session.call("run_fit", *groups, levels, options, int(rng.integers(2**31))))
+
+    parameters = {}
+    for name, default in _Session(path, root).formals["list"].items():
+        kind = inspect.Parameter.VAR_KEYWORD if name == "..." else inspect.Parameter.KEYWORD_ONLY
+        has_default = {"default": _RDefault(default)} if default else {}
+        parameters[name] = inspect.Parameter("option", kind, **has_default)  # type: ignore[arg-type]
+    return fit, parameters
+
+
+class _RDefault(str):
+    """The R code of an option's default, which equals no value that a user gives."""
+
+    __repr__ = str.__str__
+
+
+def _estimate(session: _Session, value: Any) -> Estimate:
+    if not isinstance(value, dict) or "list" not in value:
+        return Estimate(_decoded(session, value))
+    fields = dict(value["list"])
+    for name in fields.keys() - set(_FIELDS):
+        raise InvalidEstimate(str(unknown("element in the list that fit returned,", name, _FIELDS)))
+    draws = _estimate(session, fields.pop("draws")) if "draws" in fields else None
+    return Estimate(**{name: _decoded(session, each) for name, each in fields.items()}, draws=draws)
+
+
+def _decoded(session: _Session, value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "numbers" in value:
+        return np.array(value["numbers"], dtype=float).reshape(value["shape"], order="F")
+    if "function" in value:
+
+        def function(*arguments: Any) -> Any:
+            frame = isinstance(arguments[0], Covariates) and arguments[0].size
+            sent = (np.ravel(each) if isinstance(each, np.ndarray) else each for each in arguments)
+            return _decoded(session, session.call("call_function", value["function"], frame, *sent))
+
+        return function
+    parts = {name: _decoded(session, each) for name, each in value["list"].items()}
+    for form in Interval, Tied:
+        if parts.keys() == set(form._fields):
+            return form(**parts)
+    return parts

@@ -1,0 +1,1 @@
+"""Scenarios, and the data and truth derived from them."""

@@ -1,0 +1,1 @@
+"""A study's statement, its stored fits and what is derived from them."""

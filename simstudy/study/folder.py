@@ -1,0 +1,56 @@
+"""A results folder's study.yaml."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from simstudy.errors import InputError
+from simstudy.files import write_atomically
+from simstudy.study.spec import FORMAT, Study
+from simstudy.validation import validated
+
+STUDY_FILE = "study.yaml"
+
+
+def read_study(folder: Path) -> Study:
+    path = folder / STUDY_FILE
+    if not path.is_file():
+        raise InputError(f"{folder} is not a results folder: it has no {STUDY_FILE}")
+    try:
+        record: Any = yaml.safe_load(path.read_bytes())
+        newer = record["format"] > FORMAT
+    except (yaml.YAMLError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or is not simstudy's: it gives no format version") from None
+    if newer:
+        raise InputError(f"{folder} has format {record['format']}, and this simstudy reads up to {FORMAT}; upgrade it")
+    study = validated(Study, record, keys=Study.model_fields)
+    return study.model_copy(update={"root": str((folder.resolve() / study.root).resolve())})
+
+
+def write_study(folder: Path, study: Study) -> None:
+    record = {**study.model_dump(mode="json"), "root": os.path.relpath(Path(study.root).resolve(), folder.resolve())}
+    text = yaml.safe_dump({"format": study.format, **record}, sort_keys=False, allow_unicode=True)
+    write_atomically(folder / STUDY_FILE, text.encode())
+
+
+def existing_study(folder: Path, study: Study) -> Study | None:
+    """The study that the folder holds, if any, which must be this one or another version of it."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; results need a folder")
+    if not (folder / STUDY_FILE).exists():
+        return None
+    held = read_study(folder)
+    if (held.name, held.seed) != (study.name, study.seed):
+        raise InputError(
+            f"{folder} holds study {held.name!r} with seed {held.seed}, not {study.name!r} with seed {study.seed};"
+            " choose another folder with --out"
+        )
+    return held
+
+
+def claim(folder: Path, study: Study) -> None:
+    """Record the study. Shards that race here write the same bytes."""
+    if existing_study(folder, study) != study:
+        write_study(folder, study)

@@ -1,0 +1,167 @@
+"""The fits of a results folder: immutable Parquet parts, which any number of processes add without locks.
+
+The same fit may be in several parts, and is then read once.
+"""
+
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from simstudy.errors import InputError
+from simstudy.files import remove_abandoned, write_atomically
+from simstudy.messages import say
+
+CELL = ["scenario", "n_healthy", "n_diseased"]
+KEY = [*CELL, "replicate", "estimator"]
+_VALUES = {"aroc": pa.list_(pa.float64()), "aauc": pa.float64(), "paauc": pa.float64()}
+SCHEMA = pa.schema(
+    {
+        "scenario": pa.string(),
+        "n_healthy": pa.int32(),
+        "n_diseased": pa.int32(),
+        "replicate": pa.int32(),
+        "estimator": pa.string(),
+        "fingerprint": pa.string(),
+        "status": pa.string(),
+        "seconds": pa.float64(),
+        "message": pa.string(),
+        "traceback": pa.string(),
+        "diagnostics": pa.string(),
+        **{
+            f"{name}{suffix}": kind
+            for name, kind in {**_VALUES, "threshold": _VALUES["aroc"]}.items()
+            for suffix in ("", "_low", "_high")
+        },
+    }
+)
+_TEXT = ["scenario", "estimator", "fingerprint", "status"]
+_INDEXED = [*KEY, "fingerprint", "status", "seconds"]
+_SAVE_SECONDS, _MOST_SMALL_PARTS, _FULL_PART = 2.0, 16, 4096
+
+
+def parts(folder: Path) -> list[Path]:
+    return sorted((folder / "fits").glob("[!.]*.parquet"))
+
+
+class PartsMoved(InputError):
+    """A running writer merged a part while it was being read."""
+
+
+class Store:
+    """The fits that a folder held when this was made."""
+
+    def __init__(self, folder: Path, *, repair: bool = True) -> None:
+        """With `repair`, a damaged part is set aside. Either way it is named, and its fits count as missing."""
+        self._repair = repair
+        while True:
+            self._parts: list[tuple[Path, Any]] = []
+            with suppress(PartsMoved):
+                tables = [table for path in parts(folder) if (table := self._index_of(path)) is not None]
+                break
+        empty = _located(SCHEMA.empty_table().select(_INDEXED), 0)
+        self.index = pa.concat_tables(tables or [empty]).to_pandas(strings_to_categorical=True)
+        """A row for each stored fit: its key, fingerprint, status and seconds, and where it is."""
+
+    def _index_of(self, path: Path) -> Any:
+        try:
+            with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+                table = _located(file.read(_INDEXED, use_threads=False), len(self._parts))
+                self._parts.append((path, file.metadata))
+                return table
+        except PartsMoved:
+            raise
+        except InputError as damage:
+            say(str(damage))
+            return None
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise PartsMoved(f"{path.parent} is being written to; try again") from None
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):
+                raise
+            fate = "is ignored"
+            with suppress(OSError):
+                if self._repair:
+                    fate = f"was set aside as {path.rename(path.with_suffix('.damaged')).name}"
+            raise InputError(f"{path} is damaged and {fate}; running the study does its fits again") from None
+
+    def read(self, fits: pd.DataFrame, columns: Sequence[str]) -> pa.Table:
+        """Columns of some rows of the index, in their order."""
+        part, row = fits["part"].to_numpy(int), fits["row"].to_numpy(int)
+        order, tables = np.argsort(part, kind="stable"), [SCHEMA.empty_table().select(columns)]
+        for chosen in np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(order) else ():
+            path, metadata = self._parts[part[chosen[0]]]
+            sizes = np.array([metadata.row_group(k).num_rows for k in range(metadata.num_row_groups)])
+            group = np.searchsorted(sizes.cumsum(), row[chosen], "right")
+            wanted = np.isin(np.arange(len(sizes)), group)
+            skipped = np.cumsum(sizes * ~wanted)
+            with self._reading(path), pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file:
+                table = file.read_row_groups(np.flatnonzero(wanted).tolist(), columns, use_threads=False)
+            tables.append(table.take(row[chosen] - skipped[group]))
+        return pa.concat_tables(tables).take(np.argsort(order))
+
+
+def _located(table: pa.Table, part: int) -> pa.Table:
+    rows = np.arange(len(table), dtype=np.int32)
+    return table.append_column("part", pa.array(np.full_like(rows, part))).append_column("row", pa.array(rows))
+
+
+class Writer:
+    """Saves fits every few seconds, and merges its own small parts so that few files remain."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._saved_at = folder / "fits", time.monotonic()
+        self._rows: list[dict[str, Any]] = []
+        self._small: dict[Path, pa.Table] = {}
+        remove_abandoned(self._folder)
+
+    def add(self, row: dict[str, Any]) -> None:
+        self._rows.append(row)
+
+    def save_if_due(self) -> None:
+        if time.monotonic() - self._saved_at >= _SAVE_SECONDS:
+            self._save()
+            if len(self._small) >= _MOST_SMALL_PARTS or sum(map(len, self._small.values())) >= _FULL_PART:
+                self._merge()
+
+    def close(self) -> None:
+        self._save()
+        self._merge()
+
+    def _save(self) -> None:
+        if self._rows:
+            table, self._rows = pa.Table.from_pylist(self._rows, SCHEMA), []
+            self._small[self._write(table, by_cell=len(table) >= _FULL_PART)] = table
+        self._saved_at = time.monotonic()
+
+    def _merge(self) -> None:
+        if len(self._small) > 1:
+            table = pa.concat_tables(self._small.values())
+            merged, self._small = self._small, {self._write(table, by_cell=True): table}
+            for path in merged:
+                path.unlink(missing_ok=True)
+        self._small = {path: table for path, table in self._small.items() if len(table) < _FULL_PART}
+
+    def _write(self, table: pa.Table, by_cell: bool) -> Path:
+        """With a row group for each scenario and size, a reader can take one of them without the rest."""
+        table, sink = table.sort_by([(name, "ascending") for name in KEY]), pa.BufferOutputStream()
+        starts = np.flatnonzero(~table.select(CELL).to_pandas().duplicated()).tolist() if by_cell else [0]
+        options = {"use_dictionary": _TEXT, "write_statistics": False, "write_page_checksum": True}
+        with pq.ParquetWriter(sink, SCHEMA, **options) as writer:
+            for start, stop in zip(starts, [*starts[1:], len(table)], strict=True):
+                writer.write_table(table.slice(start, stop - start))
+        path = self._folder / f"{uuid.uuid4().hex}.parquet"
+        write_atomically(path, memoryview(sink.getvalue()))
+        return path
