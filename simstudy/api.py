@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.config import Override, load_study, parse_overrides
+from simstudy.engine.pool import parallel_map
 from simstudy.engine.running import run_fits
-from simstudy.errors import InputError
+from simstudy.errors import InputError, unknown
 from simstudy.study.folder import STUDY_FILE, read_study
 from simstudy.study.results import Results, derive
 from simstudy.study.spec import Study
@@ -23,14 +24,17 @@ def open_study(name: str, overrides: list[Override], out: str | PathLike[str] | 
     return study, Path(out) if out else Path("results", study.name)
 
 
-def finish(folder: Path, *, report: bool, versus: str | None = None) -> Results:
+def finish(folder: Path, *, report: bool, jobs: int | None, versus: str | None = None) -> Results:
     """Derive and save the tables, and write the report if it is wanted."""
-    results = derive(folder)
+    study = read_study(folder)
+    if versus and versus not in study.estimators:
+        raise unknown("estimator", versus, study.estimators)
+    results = derive(folder, study)
     results.save()
     if report:
         from simstudy.report.study_page import write_report  # the plotting libraries take seconds to load
 
-        print(f"Report: {write_report(results, versus)}")
+        print(f"Report: {write_report(results, versus or study.versus, parallel_map(jobs))}")
     return results
 
 
@@ -52,4 +56,4 @@ def run(
     resolved, folder = open_study(str(study), parse_overrides(overrides) + keywords, out)
     if run_fits(resolved, folder, jobs=jobs, retry_failed=retry_failed)["missing"]:
         raise KeyboardInterrupt("stopped; the finished fits are saved, and the same call resumes")
-    return finish(folder, report=report)
+    return finish(folder, report=report, jobs=jobs)

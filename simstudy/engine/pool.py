@@ -4,9 +4,11 @@ import multiprocessing
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
@@ -18,6 +20,7 @@ from simstudy.study.spec import Key, Study
 
 # The number of BLAS threads changes the last bits of results.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+_MOST_HELPERS = 8
 
 
 def worker_count(jobs: int | None) -> int:
@@ -28,6 +31,12 @@ def worker_count(jobs: int | None) -> int:
         return jobs
     granted = (os.environ.get(name, "") for name in ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC"))
     return min([joblib.cpu_count(), *(int(count) for count in granted if count.isdigit() and int(count))])
+
+
+def parallel_map(jobs: int | None) -> Callable[..., list[Any]]:
+    """`map` over worker processes, for plain tasks such as drawing figures."""
+    parallel = joblib.Parallel(min(worker_count(jobs), _MOST_HELPERS), batch_size=1, max_nbytes=None)
+    return lambda function, items: parallel(map(joblib.delayed(function), items))
 
 
 @dataclass(frozen=True)

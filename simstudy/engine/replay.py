@@ -5,10 +5,10 @@ import traceback
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from simstudy.errors import InputError, NotApplicable, unknown
+from simstudy.study.export import save_dataset
 from simstudy.study.fitting import Fitter
 from simstudy.study.folder import read_study
 from simstudy.study.plan import ledger
@@ -26,8 +26,6 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
             raise unknown(kind, name, known)
     if not 0 <= key.replicate < study.replicates:
         raise InputError(f"there is no replicate {key.replicate}; they run from 0 to {study.replicates - 1}")
-    if save_data and save_data.exists():
-        raise InputError(f"{save_data} exists already; choose another name")
     only = {
         "scenarios": {key.scenario: study.scenarios[key.scenario]},
         "estimators": {key.estimator: study.estimators[key.estimator]},
@@ -37,10 +35,7 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
     fitter = Fitter(study)
     with threadpool_limits(1):
         if save_data:
-            groups = enumerate(fitter.dataset(*key[:-1]))
-            frames = [pd.DataFrame({"y": g.y, "diseased": k}).join(pd.DataFrame(g.x), rsuffix="_x") for k, g in groups]
-            pd.concat(frames).to_csv(save_data, index=False)
-            print(f"Saved the dataset to {save_data}")
+            save_dataset(save_data, *fitter.dataset(*key[:-1]))
         try:
             row = fitter.fit(key)
         except NotApplicable as reason:

@@ -52,7 +52,7 @@ def _verdict(check: Check, top: pd.Series, bottom: pd.Series | None, limit: floa
         top, bottom = top.align(bottom, join="inner")
     n = len(top) if bottom is None else min(len(top), len(bottom))
     if n < _FEWEST:
-        return {"n": n, "verdict": UNTESTED}
+        return {"value": np.nan, "mcse": np.nan, "n": n, "verdict": UNTESTED}
 
     def difference(factor: float) -> tuple[float, float]:
         """The mean of top less `factor` times bottom, and its MCSE. Sizes are independent; estimators are paired."""

@@ -11,7 +11,7 @@ from simstudy.files import write_atomically
 from simstudy.study.spec import FORMAT, Study
 from simstudy.validation import validated
 
-STUDY_FILE = "study.yaml"
+STUDY_FILE, SUBMISSIONS = "study.yaml", "submissions"
 
 
 def read_study(folder: Path) -> Study:
@@ -51,6 +51,8 @@ def existing_study(folder: Path, study: Study) -> Study | None:
 
 
 def claim(folder: Path, study: Study) -> None:
-    """Record the study. Shards that race here write the same bytes."""
-    if existing_study(folder, study) != study:
+    """Record the study. Shards that race here write the same bytes, and those of a frozen copy write nothing."""
+    held = existing_study(folder, study)
+    frozen = Path(study.root).parent == folder.resolve() / SUBMISSIONS
+    if held is None or (held != study and not frozen):
         write_study(folder, study)

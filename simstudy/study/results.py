@@ -13,7 +13,6 @@ from simstudy.core.samples import Array
 from simstudy.files import write_atomically
 from simstudy.simulation.record import Truth
 from simstudy.study import scores as scoring
-from simstudy.study.folder import read_study
 from simstudy.study.plan import ledger, tally
 from simstudy.study.spec import Study
 from simstudy.study.store import CELL, KEY, PartsMoved, Store
@@ -49,9 +48,8 @@ class Results:
             write_atomically(self.folder / f"{name}.parquet", table.astype(text).to_parquet(index=False))
 
 
-def derive(folder: Path) -> Results:
-    """Score the fits that belong to the folder's study.yaml."""
-    study = read_study(folder)
+def derive(folder: Path, study: Study) -> Results:
+    """Score those of the folder's fits that belong to the study."""
     truths = {label: truth_of(study, label, folder) for label in study.scenarios}
     for _ in range(_ATTEMPTS - 1):
         try:

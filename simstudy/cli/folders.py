@@ -1,0 +1,36 @@
+"""Commands that only read or copy results folders, and so start quickly."""
+
+from argparse import Namespace
+
+from tabulate import tabulate
+
+from simstudy.cli.parser import Exit
+from simstudy.study import plan
+from simstudy.study.folder import read_study
+from simstudy.study.merging import merge
+from simstudy.study.spec import Key, replay_command
+from simstudy.study.store import KEY, Store
+
+_HEADINGS = {"ok": "done", "failed": "failed", "not_applicable": "not applicable", "stale": "stale", "missing": "missing"}
+_FAILURES_SHOWN = 3  # of each estimator
+
+
+def status_command(arguments: Namespace) -> Exit:
+    study, store = read_study(arguments.folder).with_current_sources(), Store(arguments.folder, repair=False)
+    fits = plan.ledger(study, store.index)
+    table = fits.groupby(["estimator", "status"], observed=False).size().unstack()[list(_HEADINGS)]
+    rows = [*table.itertuples(), ("all", *table.sum())]
+    print(f"{study.name}: {len(fits):,} fits, {study.replicates:,} replicates, seed {study.seed}\n")
+    print(tabulate(rows, ["estimator", *_HEADINGS.values()], intfmt=","))
+    for reason, count in plan.stale_reasons(study, fits).items():
+        print(f"{count:,} are stale because {reason}")
+    shown = fits[fits["status"] == "failed"].groupby("estimator", observed=True).head(_FAILURES_SHOWN)
+    for row in store.read(shown, [*KEY, "message"]).to_pylist():
+        key = Key(*map(row.get, KEY))
+        print(f"Failed: {key}: {row['message']}\n  {replay_command(arguments.folder, key)}")
+    return Exit.of(plan.tally(fits))
+
+
+def merge_command(arguments: Namespace) -> None:
+    copied = merge(arguments.folder, arguments.sources)
+    print(f"Copied {copied:,} part files into {arguments.folder}; a fit that is in several counts once.")

@@ -1,0 +1,81 @@
+"""Commands that run studies."""
+
+import math
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from simstudy import cluster
+from simstudy.api import finish, open_study
+from simstudy.cli.parser import Exit
+from simstudy.config import parse_overrides
+from simstudy.engine.forecast import forecast
+from simstudy.engine.replay import replay
+from simstudy.engine.running import run_fits
+from simstudy.errors import InputError
+from simstudy.messages import say
+from simstudy.study.plan import Shard
+from simstudy.study.spec import Key, Study, group_sizes
+
+
+def _study(arguments: Namespace) -> tuple[Study, Path]:
+    return open_study(arguments.study, parse_overrides(arguments.overrides), arguments.out)
+
+
+def _tell(counts: dict[str, int]) -> Exit:
+    words = {"ok": "done", "not_applicable": "not applicable", "failed": "failed", "stale": "stale", "missing": "missing"}
+    say("Fits: " + ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts.get(status) or status == "ok"))
+    return Exit.of(counts)
+
+
+def run_command(arguments: Namespace) -> Exit:
+    shard = Shard.parse(arguments.shard) if arguments.shard is not None else None
+    study, folder = _study(arguments)
+    code = _tell(run_fits(study, folder, jobs=arguments.jobs, shard=shard, retry_failed=arguments.retry_failed))
+    if code == Exit.INCOMPLETE:
+        say("Stopped. The finished fits are saved, and the same command resumes.")
+    elif not shard:
+        finish(folder, report=not arguments.no_report, jobs=arguments.jobs)
+    return code
+
+
+def report_command(arguments: Namespace) -> None:
+    _tell(finish(arguments.folder, report=True, jobs=arguments.jobs, versus=arguments.versus).counts)
+
+
+def replay_command(arguments: Namespace) -> Exit:
+    key = Key(arguments.scenario, *group_sizes(arguments.size), arguments.replicate, arguments.estimator)
+    return Exit.of({replay(arguments.folder, key, debug=arguments.pdb, save_data=arguments.save_data): 1})
+
+
+def plan_command(arguments: Namespace) -> None:
+    if arguments.mcse is not None and not 1e-9 < arguments.mcse < 1:
+        raise InputError(f"--mcse cannot be {arguments.mcse}: give a number between 0 and 1")
+    study, folder = _study(arguments)
+    found = forecast(study, folder, arguments.jobs)
+    print(f"{study.name} at {study.replicates:,} replicates, from {found.basis}:")
+    print(f"  fits to run  {found.to_run:,} of {found.fits:,}")
+    print(f"  time         {found.core_hours:.3g} core-hours ({found.core_hours * 60:,.1f} core-minutes) on this CPU")
+    print(f"  disk         {found.gigabytes * 1000:,.0f} MB\n")
+    headings, rows = ["score", "MCSE, typical cell", "MCSE, worst cell"], []
+    if arguments.mcse:
+        headings += [f"replicates for {arguments.mcse:g}, typical", "worst"]
+    for score, *spreads in found.spread.itertuples():
+        needed = [max(math.ceil((sd / arguments.mcse) ** 2), 2) for sd in spreads] if arguments.mcse else []
+        rows.append([score, *(sd / math.sqrt(study.replicates) for sd in spreads), *needed])
+    print(tabulate(rows, headings, floatfmt=".2g", intfmt=","))
+
+
+def submit_command(arguments: Namespace) -> None:
+    submission = cluster.prepare(*_study(arguments), arguments.tasks)
+    folder = shlex.quote(str(submission.folder))
+    if not submission.tasks:
+        print(f"Nothing is missing. For the report: simstudy report {folder}")
+    elif arguments.dry_run:
+        print("\n".join(submission.scripts.values()), end="")
+    else:
+        array, report = cluster.submit(submission)
+        print(f"Submitted array {array}, with {len(submission.tasks)} tasks, and report job {report}.")
+        print(f"Scripts and logs: {submission.frozen}\nTo follow it: simstudy status {folder}")

@@ -1,0 +1,64 @@
+"""What a study will cost, and how precise it will be."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simstudy.engine.running import run_fits
+from simstudy.errors import InputError
+from simstudy.messages import say
+from simstudy.study import plan
+from simstudy.study.folder import existing_study
+from simstudy.study.results import derive
+from simstudy.study.spec import Study
+from simstudy.study.store import CELL, Store, parts
+
+_PILOT = 3
+_KIND = [*CELL, "estimator"]
+_SCORES = [("ermse", "aroc"), ("bias", "aauc"), ("coverage", "aroc")]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    basis: str
+    fits: int
+    to_run: int
+    core_hours: float  # of the fits still to run
+    gigabytes: float  # of all the fits
+    spread: pd.DataFrame  # of each score over replicates: its sd in the median cell, and in the widest
+
+
+def forecast(study: Study, folder: Path, jobs: int | None) -> Forecast:
+    """From the folder's fits if every scenario, size and estimator has a few, or else from a pilot."""
+    existing_study(folder, study)
+    fits = plan.ledger(study, Store(folder, repair=False).index)
+    if (~plan.unfinished(fits)).groupby([fits[name] for name in _KIND], observed=True).sum().min() >= _PILOT:
+        return _from_fits(study, fits, folder, "the stored fits")
+    say(f"Running a pilot of {_PILOT} replicates, which is not kept.")
+    with tempfile.TemporaryDirectory() as pilot:
+        if run_fits(study.model_copy(update={"replicates": _PILOT}), Path(pilot), jobs=jobs)["missing"]:
+            raise KeyboardInterrupt
+        return _from_fits(study, fits, Path(pilot), f"a pilot of {_PILOT} replicates")
+
+
+def _from_fits(study: Study, wanted: pd.DataFrame, folder: Path, basis: str) -> Forecast:
+    index = Store(folder, repair=False).index
+    # The median, because a worker's first fit also loads the kernels.
+    seconds = plan.ledger(study, index).query("status != 'stale'").groupby(_KIND, observed=True)["seconds"].median()
+    to_run = wanted[plan.unfinished(wanted)].groupby(_KIND, observed=True).size()
+    summary = derive(folder, study).summary
+    if not (summary["n"] > 1).any():
+        raise InputError("no estimator has two successful fits, so there is nothing to forecast from")
+    spread = {}
+    for score, estimand in _SCORES:
+        rows = summary[summary["estimand"] == estimand]
+        sd = rows[f"{score}_mcse"] * np.sqrt(rows["n"])
+        spread[f"{score} of {estimand}"] = sd.median(), sd.max()
+    # A few replicates cannot show the spread of a score that is 0 or 1.
+    spread["coverage of aauc"] = np.sqrt(study.level * (1 - study.level)), 0.5
+    size = sum(path.stat().st_size for path in parts(folder)) / len(index) * len(wanted)
+    table = pd.DataFrame(spread, ["typical", "worst"]).T.dropna()
+    return Forecast(basis, len(wanted), int(to_run.sum()), (seconds * to_run).sum() / 3600, size / 1e9, table)

@@ -1,0 +1,81 @@
+"""The figures of an analysis of one dataset, and of a scenario's check."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from simstudy.core.samples import Array, Sample
+from simstudy.report import style
+
+_ROC_LABELS = "False positive fraction", "True positive fraction"
+
+
+def bands(
+    rows: pd.DataFrame, x: str, y: str, *, roc: bool = False, palette: Mapping[str, str] | None = None
+) -> Figure:
+    """Estimates with their limits. The columns are `panel`, `line`, `at`, `estimate`, `low` and `high`."""
+    titles, colours = list(rows["panel"].unique()), palette or style.colours(rows["line"].unique())
+    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 4, 3.2 if len(titles) <= 2 else 2, sharey=True)
+    for (panel, line), part in rows.groupby(["panel", "line"], sort=False):
+        axis, (estimate, low, high) = axes[titles.index(panel)], part[["estimate", "low", "high"]].to_numpy().T
+        if pd.api.types.is_numeric_dtype(part["at"]):
+            style.band(axis, part["at"].to_numpy(), estimate, low, high, colours[line])
+        else:
+            levels = list(rows["at"].unique())
+            places = np.array([levels.index(at) for at in part["at"]]) + 0.1 * list(colours).index(line)
+            axis.vlines(places, low, high, color=colours[line])
+            axis.plot(places, estimate, "o", color=colours[line])
+            axis.set_xticks(range(len(levels)), levels)
+    for axis in axes if roc else ():
+        axis.plot([0, 1], [0, 1], **style.GUIDE)
+        style.roc_axes(axis)
+        axis.set_box_aspect(1)
+    return style.finish(figure, x, y, {line: colours[line] for line in rows["line"].unique()})
+
+
+def roc_curves(rows: pd.DataFrame, palette: Mapping[str, str] | None = None) -> Figure:
+    return bands(rows.rename(columns={"fpf": "at"}), *_ROC_LABELS, roc=True, palette=palette)
+
+
+def traces(quantities: Mapping[str, Array]) -> Figure:
+    """Each quantity's chains, (chains, draws)."""
+    figure, axes = style.panels(list(quantities), 3, 1.3, sharex=True)
+    colours = style.colours(f"chain {k + 1}" for k in range(len(next(iter(quantities.values())))))
+    for axis, chains in zip(axes, quantities.values(), strict=True):
+        shown = np.arange(0, chains.shape[1], -(-chains.shape[1] // 400))
+        for chain, colour in zip(chains, colours.values(), strict=True):
+            axis.plot(shown, chain[shown], color=colour, linewidth=0.4, alpha=0.8)
+    return style.finish(figure, "Draw after burn-in", "", colours)
+
+
+def predictive(
+    marker: str, edges: Array, densities: Array, statistics: Mapping[str, tuple[float, Array]], colour: str
+) -> Figure:
+    """The healthy marker's histogram, the first row of `densities`, and statistics, among those of replicates."""
+    figure, axes = style.panels([f"Density of {marker}", *statistics], 3, 1.6)
+    centres = (edges[1:] + edges[:-1]) / 2
+    style.band(axes[0], centres, densities[1:].mean(axis=0), *np.quantile(densities[1:], [0.025, 0.975], axis=0), colour)
+    axes[0].stairs(densities[0], edges, color="black", linewidth=0.8)
+    for axis, (observed, replicated) in zip(axes[1:], statistics.values(), strict=True):
+        axis.hist(replicated.clip(*np.quantile(replicated, [0.01, 0.99])), 30, color=colour, alpha=0.6)
+        axis.axvline(observed, color="black", linewidth=0.8)
+        axis.set_yticks([])
+    return style.finish(figure, "", "", {"Observed": {"color": "black"}, "Replicated by the model": colour})
+
+
+def scenario(healthy: Sample, diseased: Sample, fpf: Array, curves: Mapping[str, Sequence[float]]) -> Figure:
+    """One dataset against each covariate, and the true curves."""
+    names = list(healthy.x)[:11]
+    figure, (*data_axes, roc_axis) = style.panels([*(f"Marker against {name}" for name in names), "Truth"], 3, 2.1)
+    groups = {"Healthy": "#0072B2", "Diseased": "#D55E00"}
+    for axis, name in zip(data_axes, names, strict=True):
+        for sample, colour in zip((healthy, diseased), groups.values(), strict=True):
+            axis.scatter(sample.x[name], sample.y, s=4, color=colour, alpha=0.6, linewidths=0)
+    looks = {name: {"color": "black", "linestyle": dashes} for name, dashes in zip(curves, ["-", ":"], strict=True)}
+    for name, tpf in curves.items():
+        roc_axis.plot(fpf, tpf, **looks[name])  # type: ignore[arg-type]
+    style.roc_axes(roc_axis)
+    roc_axis.set(xlabel="FPF", ylabel="TPF")
+    return style.finish(figure, "", "", groups | looks)

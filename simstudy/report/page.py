@@ -1,0 +1,86 @@
+"""A self-contained HTML page, with its figures and tables as files beside it."""
+
+import base64
+import io
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from simstudy.files import write_atomically
+from simstudy.report.tables import Table
+
+_WRITTEN = ".report-files.json"
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str  # of its files
+    caption: str
+    draw: Callable[[], Any]  # returns a matplotlib Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    plots: Sequence[Plot] = field(default_factory=list)
+    tables: Sequence[Table] = field(default_factory=list)
+
+
+def render(plot: Plot) -> tuple[bytes, bytes]:
+    """A plot as PNG and PDF."""
+    from simstudy.report.style import styled  # text output should not wait for matplotlib to load
+
+    png, pdf = io.BytesIO(), io.BytesIO()
+    with styled():
+        figure = plot.draw()
+        figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+        figure.set_layout_engine("none")
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()
+
+
+def html(title: str, notices: Sequence[str], sections: Sequence[Section], images: dict[str, str] | None = None) -> str:
+    """The whole page if `images` holds its plots, or else a fragment with the tables alone."""
+    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
+    template = environment.get_template("sections.html.jinja" if images is None else "page.html.jinja")
+    return template.render(title=title, notices=notices, sections=sections, images=images or {})
+
+
+def text(title: str, notices: Sequence[str], sections: Sequence[Section]) -> str:
+    """The page's words and tables, for a terminal."""
+    parts = [part for each in sections for part in [each.text, *(table.text() for table in each.tables)] if part]
+    return "\n\n".join([title, *parts, *notices])
+
+
+def write_page(
+    folder: Path,
+    title: str,
+    notices: Sequence[str],
+    sections: Sequence[Section],
+    each: Callable[..., Iterable[tuple[bytes, bytes]]] = map,
+) -> Path:
+    """Write report.html, figures/ and tables/, and remove what only an earlier report wrote.
+
+    `each` maps `render` over the plots, perhaps in parallel.
+    """
+    plots, files, images = [plot for section in sections for plot in section.plots], {}, {}
+    for plot, (png, pdf) in zip(plots, each(render, plots), strict=True):
+        files |= {f"figures/{plot.name}.png": png, f"figures/{plot.name}.pdf": pdf}
+        images[plot.name] = base64.b64encode(png).decode()
+    for table in (table for section in sections for table in section.tables):
+        forms = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
+        files |= {f"tables/{table.name}.{suffix}": content.encode() for suffix, content in forms.items()}
+    files["report.html"] = html(title, notices, sections, images).encode()
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    earlier = set(json.loads((folder / _WRITTEN).read_bytes())) if (folder / _WRITTEN).exists() else set()
+    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
+        if path.relative_to(folder).as_posix() in earlier - files.keys():
+            path.unlink()
+    write_atomically(folder / _WRITTEN, json.dumps(sorted(files)).encode())
+    return folder / "report.html"

@@ -1,0 +1,108 @@
+"""The look that all figures share."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+WIDTH = 7.2  # inches: a journal's two columns
+# Okabe and Ito's colour-blind-safe palette for the built-ins, and Tol's for the rest.
+_BUILT_IN = {
+    "pooled": "#8C8C8C",
+    "sp_normal": "#E69F00",
+    "sp_empirical": "#D55E00",
+    "kernel": "#009E73",
+    "bsp": "#CC79A7",
+    "bnp_published": "#56B4E9",
+    "bnp": "#0072B2",
+    "stratified": "#332288",
+}
+_SPARE = ["#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#DDCC77", "#CC6677", "#88CCEE", "#663333"]
+_RC: Any = {
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "axes.titlepad": 3,
+    "axes.titley": 1.0,
+    "axes.linewidth": 0.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "figure.labelsize": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+    "text.parse_math": False,  # users' labels stay text
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in [("labelsize", 6.5), ("major.size", 2), ("major.width", 0.5)]},
+}
+GUIDE: Any = {"color": "black", "linewidth": 0.6, "linestyle": (0, (3, 2))}
+ESTIMANDS = {"aroc": "AROC", "aroc_interior": "AROC without its ends", "aauc": "AAUC", "paauc": "pAAUC"}
+SCORES = {"ermse": "ERMSE", "bias": "Bias", "coverage": "Coverage", "width": "Interval width"}
+
+
+def styled() -> AbstractContextManager:
+    """Figures are made, and saved, inside this."""
+    return matplotlib.rc_context(_RC)
+
+
+def estimand_title(estimand: str) -> str:
+    return ESTIMANDS.get(estimand) or f"threshold at FPF {estimand.removeprefix('threshold_')}"
+
+
+def colours(labels: Iterable[str]) -> dict[str, str]:
+    """A colour for each estimator. A built-in's is the same in every study."""
+    spare = itertools.cycle(_SPARE)
+    return {label: _BUILT_IN.get(label) or next(spare) for label in labels}
+
+
+def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing: Any) -> tuple[Figure, Any]:
+    """A figure with `height` inches a row, and its axes as a matrix."""
+    figure = Figure(figsize=(width, rows * height + 0.75), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def panels(titles: Sequence[str], most_columns: int, height: float, **sharing: Any) -> tuple[Figure, list[Axes]]:
+    """A titled panel for each title, wrapped into rows."""
+    columns = math.ceil(len(titles) / math.ceil(len(titles) / most_columns))
+    width = min(WIDTH, max(4.5, WIDTH * columns / most_columns))
+    figure, matrix = grid(math.ceil(len(titles) / columns), columns, height, width, **sharing)
+    axes = list(matrix.flat)
+    for axis, title in zip(axes, titles, strict=False):
+        axis.set_title(title)
+    for k in range(len(titles), len(axes)):
+        axes[k].remove()
+        axes[k - columns].tick_params(labelbottom=True)
+    return figure, axes[: len(titles)]
+
+
+def finish(figure: Figure, x: str, y: str, legend: Mapping[str, Any] | None = None) -> Figure:
+    """Label the axes, and put a legend above. A legend entry is a colour, or a line's properties."""
+    if x:
+        figure.supxlabel(x)
+    if y:
+        figure.supylabel(y)
+    if legend:
+        looks = (look if isinstance(look, dict) else {"color": look, "linewidth": 5} for look in legend.values())
+        handles = [Line2D([], [], solid_capstyle="butt", **look) for look in looks]
+        fitting = max(int(figure.get_figwidth() / (0.42 + 0.062 * sum(map(len, legend)) / len(legend))), 1)
+        columns = math.ceil(len(legend) / math.ceil(len(legend) / fitting))
+        figure.legend(handles, list(legend), loc="outside upper center", ncols=columns, handlelength=1.5, columnspacing=1.2)
+    return figure
+
+
+def roc_axes(axis: Axes) -> None:
+    axis.set(xlim=(-0.02, 1.02), ylim=(-0.03, 1.03))
+    for each in axis.xaxis, axis.yaxis:
+        each.set_ticks([0, 0.5, 1], ["0", "0.5", "1"])
+
+
+def band(axis: Axes, at: Any, middle: Any, low: Any, high: Any, colour: str, **line: Any) -> None:
+    axis.fill_between(at, low, high, color=colour, alpha=0.25, linewidth=0)
+    axis.plot(at, middle, color=colour, **line)
