@@ -43,8 +43,12 @@ def parse_overrides(words: Iterable[str]) -> list[Override]:
             advice = "put text with spaces, accents or symbols in quotes, as in \"key='text'\""
             raise InputError(f"cannot read {word!r}: an override is key=value; {advice}") from None
         if parsed.is_sweep_override():
-            raise InputError(f"cannot read {word!r}: write a list in brackets, as in '{parsed.key_or_group}=[a,b]'")
-        action = "delete" if parsed.is_delete() else "add" if parsed.is_add() or parsed.is_force_add() else "set"
+            raise InputError(
+                f"cannot read {word!r}: write a list in brackets, as in '{parsed.key_or_group}=[a,b]'"
+            )
+        action = (
+            "delete" if parsed.is_delete() else "add" if parsed.is_add() or parsed.is_force_add() else "set"
+        )
         overrides.append(Override(parsed.key_or_group.split("."), parsed.value(), action))
     return overrides
 
@@ -87,17 +91,31 @@ def _compose(path: Path) -> dict[str, Any]:
     search = ["pkg://simstudy.conf"]
     try:
         # The file's own folder is primary: Hydra would ignore a user's file named like one on the search path.
-        with warnings.catch_warnings(action="ignore"), hydra.initialize_config_dir(str(path.parent), version_base="1.3"):
+        with (
+            warnings.catch_warnings(action="ignore"),
+            hydra.initialize_config_dir(str(path.parent), version_base="1.3"),
+        ):
             composed = hydra.compose(path.name, [f"hydra.searchpath={search}"])
         config: Any = OmegaConf.to_container(composed)
         for key in config.keys() - {"cluster"}:  # whose ${...} belong to the shell
-            config[key] = OmegaConf.to_container(v, resolve=True) if OmegaConf.is_config(v := composed[key]) else v
+            config[key] = (
+                OmegaConf.to_container(v, resolve=True) if OmegaConf.is_config(v := composed[key]) else v
+            )
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{getattr(error.problem_mark, 'name', path)}, line {line}: {error.problem}") from None
+        raise InputError(
+            f"{getattr(error.problem_mark, 'name', path)}, line {line}: {error.problem}"
+        ) from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError, RecursionError) as error:
+    except (
+        HydraException,
+        OmegaConfBaseException,
+        yaml.YAMLError,
+        ValueError,
+        OSError,
+        RecursionError,
+    ) as error:
         reason = str(error.__cause__ or error).strip().partition("\n")[0]
         if "Cannot merge" in reason:
             reason = "write scenarios and estimators as its `defaults` do, both as lists or both as `label: options`"
@@ -111,7 +129,9 @@ def _labelled(key: str, given: Any, before: Mapping[str, Any]) -> dict[str, dict
     for item in given if isinstance(given, list | tuple) else [given]:
         for label, options in (item if isinstance(item, Mapping) else {item: None}).items():
             if not isinstance(options, Mapping | None) or not isinstance(label, str | int):
-                raise InputError(f"{key}: cannot read {item!r}; give a name, or a name with options as {{key: value}}")
+                raise InputError(
+                    f"{key}: cannot read {item!r}; give a name, or a name with options as {{key: value}}"
+                )
             entries[str(label)] = {**before.get(str(label), {}), **copy.deepcopy(options or {})}
     return entries
 
@@ -144,20 +164,29 @@ def _apply(config: dict[str, Any], override: Override, overrides: Sequence[Overr
 
 def _sweep(name: str, parameters: dict[str, Any], root: Path) -> Iterable[tuple[str, ScenarioEntry]]:
     """A scenario for each combination of the parameters, of which any may be a list."""
-    file, source = ScenarioFile(locate("scenario", name, root), root), source_fingerprint("scenario", name, root)
-    choices = {key: value if isinstance(value, list) else [value] for key, value in sorted(parameters.items())}
+    file, source = (
+        ScenarioFile(locate("scenario", name, root), root),
+        source_fingerprint("scenario", name, root),
+    )
+    choices = {
+        key: value if isinstance(value, list) else [value] for key, value in sorted(parameters.items())
+    }
     for key in (key for key, values in choices.items() if not values):
         raise InputError(f"parameter {key} of {name} has no values")
     for values in itertools.product(*choices.values()):
         options = dict(zip(choices, values, strict=True))
         covariates = len(file.scenario(options).healthy.covariates)
-        label = f"{name}({', '.join(f'{key}={value}' for key, value in options.items())})" if options else name
+        label = (
+            f"{name}({', '.join(f'{key}={value}' for key, value in options.items())})" if options else name
+        )
         yield label, ScenarioEntry(name=name, options=options, source=source, covariates=covariates)
 
 
 def _estimator(label: str, options: dict[str, Any], root: Path) -> Entry:
     name = str(options.pop("method", label))
     if name == label and options and name not in available("estimator", root):
-        raise InputError(f"{unknown('estimator', name, available('estimator', root))} (a new label needs `method`)")
+        raise InputError(
+            f"{unknown('estimator', name, available('estimator', root))} (a new label needs `method`)"
+        )
     checked = load_estimator(locate("estimator", name, root), root).options(options)
     return Entry(name=name, options=checked, source=source_fingerprint("estimator", name, root))

@@ -35,11 +35,15 @@ def _dataset(design: Scenario, shift: float) -> tuple[Sample, Sample]:
     everyone, _ = design.draw(rng, 2 * _SUBJECTS, 3)
     rank = stats.rankdata(np.unique(next(iter(everyone.x.values()), 0), return_inverse=True)[1])
     effect = _EFFECT * (rank - rank.mean()) / (rank.std() or 1)
-    everyone = replace(everyone, y=effect + rng.normal(size=len(everyone)) + shift * (np.arange(len(everyone)) >= _SUBJECTS))
+    everyone = replace(
+        everyone, y=effect + rng.normal(size=len(everyone)) + shift * (np.arange(len(everyone)) >= _SUBJECTS)
+    )
     return everyone.take(np.arange(_SUBJECTS)), everyone.take(np.arange(_SUBJECTS, 2 * _SUBJECTS))
 
 
-def check_estimator(estimator: Estimator, options: Mapping[str, Any], designs: Iterable[Scenario] = ()) -> list[Verdict]:
+def check_estimator(
+    estimator: Estimator, options: Mapping[str, Any], designs: Iterable[Scenario] = ()
+) -> list[Verdict]:
     """Check on the first covariates that the estimator accepts: `age`, `sex`, or those of one of `designs`."""
     errors: list[BaseException] = []
     for design in chain(_built_in_designs(), designs):
@@ -66,9 +70,13 @@ def _verdicts(estimator: Estimator, options: Mapping[str, Any], design: Scenario
 
     def fitted(shift: float) -> dict[str, Interval]:
         healthy, diseased = _dataset(design, shift)
-        estimate = replace(estimator, function=watched).fit(healthy, diseased, seeds.generator("fit"), options)
+        estimate = replace(estimator, function=watched).fit(
+            healthy, diseased, seeds.generator("fit"), options
+        )
         at = healthy.x.take(np.arange(20))
-        return standard_estimands(estimate, diseased, level=0.95, paauc_fpf=0.2, threshold_at=at, threshold_fpfs=[0.3])
+        return standard_estimands(
+            estimate, diseased, level=0.95, paauc_fpf=0.2, threshold_at=at, threshold_fpfs=[0.3]
+        )
 
     easy, again, useless = fitted(_SHIFT), fitted(_SHIFT), fitted(0)
     same = all(np.array_equal(easy[name], again[name], equal_nan=True) for name in easy)
@@ -76,14 +84,28 @@ def _verdicts(estimator: Estimator, options: Mapping[str, Any], design: Scenario
     off_truth = _distance(easy["aroc"].estimate[1:], stats.norm.cdf(_SHIFT + stats.norm.ppf(FPF[1:])))
     verdicts = [
         Verdict("gives a valid estimate", True, f"with covariates {', '.join(design.healthy.covariates)}"),
-        Verdict("repeats under a seed", same, "the same bits" if same else "two fits differ; draw only from `rng`"),
-        Verdict("leaves its inputs alone", not touched, "it changed a sample; work on a copy" if touched else "unchanged"),
-        Verdict("finds a useless marker useless", off_diagonal < _CURVE_ERROR, f"{off_diagonal:.3f} from the diagonal"),
+        Verdict(
+            "repeats under a seed", same, "the same bits" if same else "two fits differ; draw only from `rng`"
+        ),
+        Verdict(
+            "leaves its inputs alone",
+            not touched,
+            "it changed a sample; work on a copy" if touched else "unchanged",
+        ),
+        Verdict(
+            "finds a useless marker useless",
+            off_diagonal < _CURVE_ERROR,
+            f"{off_diagonal:.3f} from the diagonal",
+        ),
         Verdict("recovers an easy scenario", off_truth < _CURVE_ERROR, f"ERMSE {off_truth:.3f}"),
     ]
     if "threshold_0.3" in easy:
         error = _distance(easy["threshold_0.3"].estimate, stats.norm.isf(0.3))
-        verdicts.append(Verdict("gives plausible thresholds", error < _THRESHOLD_ERROR, f"{error:.2f} sd from the average one"))
+        verdicts.append(
+            Verdict(
+                "gives plausible thresholds", error < _THRESHOLD_ERROR, f"{error:.2f} sd from the average one"
+            )
+        )
     return verdicts
 
 

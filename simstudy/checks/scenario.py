@@ -28,7 +28,15 @@ def check_scenario(scenario: Scenario, truth: Truth) -> list[Verdict]:
     apart = "; the groups hardly overlap, so every estimator will draw the same curve"
     return [
         Verdict("truth is accurate", truth.error < 1e-3, f"numerical error {truth.error:.0e}"),
-        Verdict("truth matches simulation", gap < _BOUND + truth.error, f"largest gap {gap:.4f} with {_SUBJECTS:,} subjects"),
+        Verdict(
+            "truth matches simulation",
+            gap < _BOUND + truth.error,
+            f"largest gap {gap:.4f} with {_SUBJECTS:,} subjects",
+        ),
         Verdict("the healthy follow their law", healthy_gap < _BOUND, f"largest gap {healthy_gap:.4f}"),
-        Verdict("not degenerate", informative, f"AAUC {aauc:.6g}, pooled AUC {truth.pooled_auc:.4f}{'' if informative else apart}"),
+        Verdict(
+            "not degenerate",
+            informative,
+            f"AAUC {aauc:.6g}, pooled AUC {truth.pooled_auc:.4f}{'' if informative else apart}",
+        ),
     ]

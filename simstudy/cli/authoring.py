@@ -74,7 +74,9 @@ def init_command(arguments: Namespace) -> None:
 
 
 def draw_command(arguments: Namespace) -> None:
-    scenario = ScenarioFile(locate("scenario", arguments.scenario, Path.cwd()), Path.cwd()).scenario(_options(arguments))
+    scenario = ScenarioFile(locate("scenario", arguments.scenario, Path.cwd()), Path.cwd()).scenario(
+        _options(arguments)
+    )
     samples = scenario.draw(seeds.generator(arguments.seed, "draw"), *group_sizes(arguments.size))
     save_dataset(arguments.file, *samples, arguments.marker)
 
@@ -84,7 +86,11 @@ def check_command(arguments: Namespace) -> Exit:
     if not path.is_file():
         named = available("scenario", Path.cwd()) | available("estimator", Path.cwd())
         if arguments.file not in named:
-            raise InputError(f"there is no file {path}") if path.suffix else unknown("name", arguments.file, named)
+            raise (
+                InputError(f"there is no file {path}")
+                if path.suffix
+                else unknown("name", arguments.file, named)
+            )
         path = named[arguments.file]
     root = path.parents[1] if path.parent.name in FOLDERS.values() else path.parent
     if _is_estimator(path):

@@ -11,7 +11,13 @@ from simstudy.study.merging import merge
 from simstudy.study.spec import Key, replay_command
 from simstudy.study.store import KEY, Store
 
-_HEADINGS = {"ok": "done", "failed": "failed", "not_applicable": "not applicable", "stale": "stale", "missing": "missing"}
+_HEADINGS = {
+    "ok": "done",
+    "failed": "failed",
+    "not_applicable": "not applicable",
+    "stale": "stale",
+    "missing": "missing",
+}
 _FAILURES_SHOWN = 3  # of each estimator
 
 

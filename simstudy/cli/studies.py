@@ -25,15 +25,30 @@ def _study(arguments: Namespace) -> tuple[Study, Path]:
 
 
 def _tell(counts: dict[str, int]) -> Exit:
-    words = {"ok": "done", "not_applicable": "not applicable", "failed": "failed", "stale": "stale", "missing": "missing"}
-    say("Fits: " + ", ".join(f"{counts[status]:,} {word}" for status, word in words.items() if counts.get(status) or status == "ok"))
+    words = {
+        "ok": "done",
+        "not_applicable": "not applicable",
+        "failed": "failed",
+        "stale": "stale",
+        "missing": "missing",
+    }
+    say(
+        "Fits: "
+        + ", ".join(
+            f"{counts[status]:,} {word}"
+            for status, word in words.items()
+            if counts.get(status) or status == "ok"
+        )
+    )
     return Exit.of(counts)
 
 
 def run_command(arguments: Namespace) -> Exit:
     shard = Shard.parse(arguments.shard) if arguments.shard is not None else None
     study, folder = _study(arguments)
-    code = _tell(run_fits(study, folder, jobs=arguments.jobs, shard=shard, retry_failed=arguments.retry_failed))
+    code = _tell(
+        run_fits(study, folder, jobs=arguments.jobs, shard=shard, retry_failed=arguments.retry_failed)
+    )
     if code == Exit.INCOMPLETE:
         say("Stopped. The finished fits are saved, and the same command resumes.")
     elif not shard:
@@ -57,7 +72,9 @@ def plan_command(arguments: Namespace) -> None:
     found = forecast(study, folder, arguments.jobs)
     print(f"{study.name} at {study.replicates:,} replicates, from {found.basis}:")
     print(f"  fits to run  {found.to_run:,} of {found.fits:,}")
-    print(f"  time         {found.core_hours:.3g} core-hours ({found.core_hours * 60:,.1f} core-minutes) on this CPU")
+    print(
+        f"  time         {found.core_hours:.3g} core-hours ({found.core_hours * 60:,.1f} core-minutes) on this CPU"
+    )
     print(f"  disk         {found.gigabytes * 1000:,.0f} MB\n")
     headings, rows = ["score", "MCSE, typical cell", "MCSE, worst cell"], []
     if arguments.mcse:

@@ -33,10 +33,13 @@ class Batch:
         if self.estimate.weights is None:
             return low, high, np.ones((1, n))
         weights = self._array("weights", self.estimate.weights, n)
-        if not (weights.min() >= 0 and 0 < (sums := weights.sum(axis=1)).min() <= sums.max() < np.inf):
+        least, most, smallest_sum = curves.extent(weights)
+        if not (least >= 0 and most < np.inf and smallest_sum > 0):
             raise InvalidEstimate("weights must be finite, not negative, and not all 0")
         if len(weights) != len(low) and 1 not in (len(weights), len(low)):
-            raise InvalidEstimate(f"there are {len(weights)} draws of weights for {len(low)} of placement values")
+            raise InvalidEstimate(
+                f"there are {len(weights)} draws of weights for {len(low)} of placement values"
+            )
         return low, high, weights
 
     def tail(self, x: Covariates, y: Array) -> tuple[Array, Array]:
@@ -69,8 +72,9 @@ class Batch:
         """The threshold at each row of x. An array of FPFs is a column, with one for each draw."""
         if self.estimate.threshold is None or (values := self.estimate.threshold(x, fpf)) is None:
             return None
-        if not isinstance(values, Interval) and np.shape(values)[-1:] in ((), (1,)):
-            values = np.broadcast_to(values, (*np.shape(values)[:-1], x.size))
+        if not isinstance(values, Interval) and np.shape(values)[-1:] in ((), (1,)):  # the same for every x
+            column = self._finite("thresholds", values, 1)
+            return np.broadcast_to(column, (len(column), x.size))
         return self._own("thresholds", values, x.size, probability=False)
 
     def _own(self, what: str, values: Any, size: int, *, probability: bool) -> Array | Interval:
@@ -84,8 +88,8 @@ class Batch:
         return Interval(estimate, low, high)
 
     def _tied(self, what: str, values: Any, size: int) -> tuple[Array, Array]:
-        if not isinstance(values, Tied):
-            untied = self._probabilities(what, values, size)
+        if not isinstance(values, Tied) or values.low is values.high:
+            untied = self._probabilities(what, values.low if isinstance(values, Tied) else values, size)
             return untied, untied
         low, high = (self._probabilities(what, end, size) for end in values)
         if low.shape != high.shape or (low > high).any():
@@ -94,8 +98,8 @@ class Batch:
 
     def _probabilities(self, what: str, values: Any, size: int) -> Array:
         array = self._array(what, values, size)
-        least, most = array.min(), array.max()
-        if np.isnan(least):
+        least, most, smallest_sum = curves.extent(array)
+        if np.isnan(smallest_sum):
             raise InvalidEstimate(f"{what} hold NaN ({np.isnan(array).sum()} of {array.size})")
         if least < -_SLACK or most > 1 + _SLACK:
             raise InvalidEstimate(f"{what} must lie in [0, 1], but run from {least:.4g} to {most:.4g}")
@@ -103,16 +107,25 @@ class Batch:
 
     def _finite(self, what: str, values: Any, size: int) -> Array:
         array = self._array(what, values, size)
-        if not np.isfinite(array).all():
-            raise InvalidEstimate(f"{what} hold NaN or infinity ({(~np.isfinite(array)).sum()} of {array.size})")
+        if not np.isfinite(curves.extent(array)).all():
+            raise InvalidEstimate(
+                f"{what} hold NaN or infinity ({(~np.isfinite(array)).sum()} of {array.size})"
+            )
         return array
 
     def _array(self, what: str, values: Any, size: int) -> Array:
         try:
             array = np.ascontiguousarray(values, dtype=float)
         except (TypeError, ValueError):
-            raise InvalidEstimate(f"{what} must be an array of numbers, not a {type(values).__name__}") from None
-        if array.ndim > 2 or array.shape[-1] != size or not array.size or (self._point and array.size != size):
+            raise InvalidEstimate(
+                f"{what} must be an array of numbers, not a {type(values).__name__}"
+            ) from None
+        if (
+            array.ndim > 2
+            or array.shape[-1] != size
+            or not array.size
+            or (self._point and array.size != size)
+        ):
             expected = f"({size},); draws go in Estimate(draws=...)" if self._point else f"(draws, {size})"
             raise InvalidEstimate(f"{what} have shape {array.shape}; expected {expected}")
         return array.reshape(-1, size)

@@ -44,19 +44,33 @@ def strata_model(healthy: Sample, strata: Cells) -> Callable[[Array], Estimate]:
         position = np.searchsorted(keys, stratum * (len(distinct) + 1) + np.searchsorted(distinct, y, side))
         return np.where(position < bounds[stratum + 1], position, len(keys))
 
+    last: list[Any] = [None, None]  # every batch asks about the same diseased subjects
+
+    def positions(x: Covariates, y: Array) -> list[Indices]:
+        """The first healthy subject above each y and, if any y is tied, the first at or above it."""
+        if last[0] is not x or last[1] is not y:
+            above, from_tie = (first_at(x.derived(strata.codes), y, side) for side in ("right", "left"))
+            last[:] = x, y, *([above] if (above == from_tie).all() else [above, from_tie])
+        return last[2:]
+
     def estimate(weights: Array) -> Estimate:
         shares = ranks.shares_from(weights, order, bounds)
 
         def share_from(positions: Indices) -> Array:
-            return shares.take(positions, axis=1) if positions.ndim == 1 else np.take_along_axis(shares, positions, 1)
+            return (
+                shares.take(positions, axis=1)
+                if positions.ndim == 1
+                else np.take_along_axis(shares, positions, 1)
+            )
 
-        def tail(x: Covariates, y: Array) -> Array | Tied:
-            above, from_tie = (first_at(x.derived(strata.codes), y, side) for side in ("right", "left"))
-            return share_from(above) if (above == from_tie).all() else Tied(share_from(above), share_from(from_tie))
+        def tail(x: Covariates, y: Array) -> Tied:
+            ends = [share_from(each) for each in positions(x, y)]
+            return Tied(ends[0], ends[-1])
 
         def threshold(x: Covariates, fpf: Any) -> Array:
             exceeding = np.add.reduceat(shares[:, :-1] > fpf * ROUNDING, bounds[:-1], axis=1, dtype=np.int32)
-            return ordered[bounds[:-1] + np.maximum(exceeding - 1, 0)].take(x.derived(strata.codes), axis=1)
+            by_stratum = ordered[bounds[:-1] + np.maximum(exceeding - 1, 0)]
+            return by_stratum.take(x.derived(strata.codes), axis=1) if len(strata) > 1 else by_stratum
 
         return Estimate(tail=tail, threshold=threshold)
 

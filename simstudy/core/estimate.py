@@ -29,7 +29,9 @@ class Interval(NamedTuple):
 class Posterior:
     """What the checks of a Bayesian model need."""
 
-    traces: Callable[[], Mapping[str, Array]]  # quantities that no relabelling changes, (chains, draws a chain)
+    traces: Callable[
+        [], Mapping[str, Array]
+    ]  # quantities that no relabelling changes, (chains, draws a chain)
     simulate: Callable[[np.random.Generator], Array]  # a new healthy marker sample, from a random draw
 
 
@@ -58,7 +60,9 @@ class Estimate:
     threshold: Callable[[Covariates, Any], Any] | None = field(default=None, kw_only=True)
     curve: Callable[[Array], Any] | None = field(default=None, kw_only=True)
     area: Callable[[float], Any] | None = field(default=None, kw_only=True)
-    draws: "Estimate | Callable[[], Iterable[Estimate]] | ArrayLike | None" = field(default=None, kw_only=True)
+    draws: "Estimate | Callable[[], Iterable[Estimate]] | ArrayLike | None" = field(
+        default=None, kw_only=True
+    )
     diagnostics: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     posterior: Posterior | None = field(default=None, kw_only=True)
 
@@ -76,4 +80,4 @@ def as_estimate(returned: Any) -> Estimate:
 
 def batch_size(subjects: int) -> int:
     """How many draws to handle at once, so that an array of draws x subjects stays in the CPU's cache."""
-    return min(max(2**15 // subjects, 1), 512)
+    return min(max(2**16 // subjects, 1), 512)

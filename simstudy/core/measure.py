@@ -9,50 +9,75 @@ from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.samples import Array, Sample
 
-Statistic = Callable[[Batch], Array | Interval | None]  # (draws, m); None if the estimator does not provide it
+Statistic = Callable[
+    [Batch], Array | Interval | None
+]  # (draws, m); None if the estimator does not provide it
 Name = TypeVar("Name")
+
+# Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it returns each fit's
+# draws to the system, and faulting them in again takes a quarter of a quick fit's time.
+np.empty(31 * 2**20, np.uint8)
+
+
+_GATHERED = 2**16  # numbers that are brought together at once, to stay in the CPU's cache
 
 
 class Values(NamedTuple):
     """A statistic with m elements."""
 
     point: Array | Interval | None  # (m,)
-    draws: Array | None  # (m, draws)
+    batches: list[Array]  # (draws, m) each
+
+    def draws(self) -> Array:
+        return np.concatenate(self.batches)
 
 
-def evaluate(estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic]) -> dict[Name, Values]:
+def evaluate(
+    estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic]
+) -> dict[Name, Values]:
     """Each statistic that the estimate provides, at the point estimate and at every draw."""
-    parts: dict[Name, list[Array]] = {name: [] for name in statistics}
+    batches: dict[Name, list[Array]] = {name: [] for name in statistics}
     for draws in estimate.batches():
         batch = Batch(draws, diseased)
         for name, statistic in statistics.items():
             if isinstance(values := statistic(batch), np.ndarray):
-                parts[name].append(values.T)
+                batches[name].append(values)
     results, batch = {}, Batch(estimate, diseased, point=True)
     for name, statistic in statistics.items():
-        point, pieces = statistic(batch), parts.pop(name)
-        if point is not None or pieces:
-            room = np.empty((len(pieces[0]), sum(piece.shape[1] for piece in pieces))) if pieces else None
-            joined = np.concatenate(pieces, axis=1, out=room) if pieces else None
-            results[name] = Values(point[0] if isinstance(point, np.ndarray) else point, joined)
+        if (point := statistic(batch)) is not None or batches[name]:
+            results[name] = Values(point[0] if isinstance(point, np.ndarray) else point, batches[name])
     return results
 
 
 def interval(values: Values, level: float) -> Interval:
-    """The point estimate, or else the draws' mean, with equal-tailed limits. Reorders the draws."""
-    point, draws = values
+    """The point estimate, or else the draws' mean, with equal-tailed limits."""
+    point, batches = values
     if isinstance(point, Interval):
         return point
-    if draws is None:
-        return Interval(point, *np.full((2, *np.shape(point)), np.nan))  # type: ignore[arg-type]
-    return Interval(draws.mean(axis=1) if point is None else point, *_percentiles(draws, (1 - level) / 2))
+    if not batches:
+        return Interval(point, *np.full((2, np.size(point)), np.nan))  # type: ignore[arg-type]
+    count, size = sum(map(len, batches)), batches[0].shape[1]
+    # Batches of one draw, as at 100,000 subjects, are joined first. A value that is broadcast is done once.
+    batches = [values.draws()] if 8 * len(batches) > count else batches
+    distinct = size if any(batch.strides[1] for batch in batches) else 1
+    result, room = np.empty((3, distinct)), np.empty((max(_GATHERED // count, 8), count))
+    for start in range(0, distinct, len(room)):
+        columns = slice(start, min(start + len(room), distinct))
+        draws = np.concatenate(
+            [batch[:, columns].T for batch in batches], axis=1, out=room[: columns.stop - start]
+        )
+        result[:, columns] = draws.mean(axis=1), *_percentiles(draws, (1 - level) / 2)
+    mean, low, high = result.repeat(size // distinct, axis=1)
+    return Interval(mean if point is None else point, low, high)
 
 
 def measure(
     estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic], level: float
 ) -> dict[Name, Interval]:
     """`evaluate`, reduced to intervals."""
-    return {name: interval(values, level) for name, values in evaluate(estimate, diseased, statistics).items()}
+    return {
+        name: interval(values, level) for name, values in evaluate(estimate, diseased, statistics).items()
+    }
 
 
 def _percentiles(draws: Array, share: float) -> tuple[Array, Array]:

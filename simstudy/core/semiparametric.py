@@ -31,7 +31,9 @@ def linear_model(
     original = np.linalg.lstsq(z, (healthy.y - centre) / scale)[0]
     residuals = (healthy.y - centre) / scale - z @ original
     if normal and residuals.std() < TIE_TOLERANCE:
-        raise InputError("the healthy marker has no variation left after the covariates, so it cannot be normal")
+        raise InputError(
+            "the healthy marker has no variation left after the covariates, so it cannot be normal"
+        )
     least_squares, as_normal = LeastSquares(z, residuals), normal_model(design, centre, scale)
 
     def model(shift: Array, rss: Array, rows: Indices, sizes: Indices) -> Estimate:
@@ -47,11 +49,15 @@ def linear_model(
         rows, sizes = listed(healthy_counts)
         shift, rss = least_squares(rows, sizes)
         if (singular := np.isnan(rss)).any():
-            shift, rss, rows, sizes, diseased_counts = (a[~singular] for a in (shift, rss, rows, sizes, diseased_counts))
+            shift, rss, rows, sizes, diseased_counts = (
+                a[~singular] for a in (shift, rss, rows, sizes, diseased_counts)
+            )
         if len(rss):
             yield len(rss), replace(model(shift, rss, rows, sizes), weights=diseased_counts)
 
     for _, point in refit(np.ones((1, n)), np.ones((1, len(diseased)))):
         return replace(point, draws=resampled(healthy, diseased, rng, resamples, refit))
     within = f" within a level of {healthy.by}" if healthy.by else ""
-    raise InputError(f"the covariates {', '.join(healthy.x)} are collinear or constant among the healthy{within}")
+    raise InputError(
+        f"the covariates {', '.join(healthy.x)} are collinear or constant among the healthy{within}"
+    )

@@ -53,7 +53,11 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
     if (status := stored["status"].item()) == "ok":
         (old,) = store.read(stored, COLUMNS).to_pylist()
         same = all(np.array_equal(row[name], old[name], equal_nan=True) for name in COLUMNS if name in row)
-        print("The stored fit is the same, bit for bit." if same else "The stored fit differs: another CPU or library, or an unseeded estimator.")
+        print(
+            "The stored fit is the same, bit for bit."
+            if same
+            else "The stored fit differs: another CPU or library, or an unseeded estimator."
+        )
     else:
         print(f"There is nothing to compare it with: the stored fit is {status}.")
     return "ok"

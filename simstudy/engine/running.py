@@ -18,7 +18,12 @@ from simstudy.study.truths import truth_of
 
 
 def run_fits(
-    study: Study, folder: Path, *, jobs: int | None, shard: plan.Shard | None = None, retry_failed: bool = False
+    study: Study,
+    folder: Path,
+    *,
+    jobs: int | None,
+    shard: plan.Shard | None = None,
+    retry_failed: bool = False,
 ) -> dict[str, int]:
     """Run what is missing or stale, of the shard's share if one is given. Returns that share's counts by status."""
     workers = worker_count(jobs)
@@ -28,7 +33,10 @@ def run_fits(
     if others := len(index) - int(fits["part"].notna().sum()):
         say(f"{others:,} stored fits are copies, or are not of this config; they are kept, and not used.")
     if shard:
-        fits, scenarios = fits[plan.shard_of(study, fits, shard.count) == shard.index], scenarios[shard.index :: shard.count]
+        fits, scenarios = (
+            fits[plan.shard_of(study, fits, shard.count) == shard.index],
+            scenarios[shard.index :: shard.count],
+        )
     claim(folder, study)
     wanted = plan.unfinished(fits) | (retry_failed & (fits["status"] == "failed"))
     counts, to_do = Counter(plan.tally(fits[~wanted])), fits[wanted]
@@ -40,7 +48,10 @@ def run_fits(
         truth_of(study, label, folder)
     if len(to_do):
         compile_all()
-        keys, fingerprint = map(Key._make, to_do[KEY].itertuples(index=False)), functools.cache(study.fingerprint)
+        keys, fingerprint = (
+            map(Key._make, to_do[KEY].itertuples(index=False)),
+            functools.cache(study.fingerprint),
+        )
         with (
             closing(outcomes(study, keys, workers)) as finishing,
             closing(Writer(folder)) as writer,
@@ -48,7 +59,9 @@ def run_fits(
         ):
             for finished in finishing:
                 for key, row in finished:
-                    writer.add({**key._asdict(), "fingerprint": fingerprint(key.scenario, key.estimator), **row})
+                    writer.add(
+                        {**key._asdict(), "fingerprint": fingerprint(key.scenario, key.estimator), **row}
+                    )
                     progress.add(key, row)
                     counts[row["status"]] += 1
                 writer.save_if_due()

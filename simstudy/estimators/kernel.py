@@ -18,7 +18,7 @@ from simstudy.kernels.smoother import smooth
 
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
-_BATCH = 2**20  # resamples x subjects; large, since the resamples of a batch share each matrix of weights
+_BATCH = 2**21  # resamples x subjects; large, since the resamples of a batch share each matrix of weights
 
 
 class _Smooths(NamedTuple):
@@ -47,7 +47,8 @@ def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: 
         raise NotApplicable("kernel takes exactly one covariate, which must be continuous")
     (name,) = healthy.x
     order = np.lexsort([healthy.y, healthy.x[name]])
-    x, n = healthy.x[name][order].astype(float), len(healthy)
+    origin, n = float(np.median(healthy.x[name])), len(healthy)
+    x = healthy.x[name][order] - origin
     if x[0] == x[-1]:
         raise InputError(f"{name} is constant among the healthy")
     centre = float(np.median(healthy.y))
@@ -58,7 +59,7 @@ def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: 
 
         def at(points: Covariates) -> list:
             if last[0] is not points:
-                column = points[name].astype(float)
+                column = points[name] - origin
                 last[:] = points, centre + scale * smooths.mean(column), scale * smooths.sd(column)
             return last
 

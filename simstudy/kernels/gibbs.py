@@ -10,7 +10,7 @@ import numpy as np
 
 from simstudy.kernels import chain, linalg
 from simstudy.kernels.chain import Data, DensitySums, Kept, Labels, Prior, Scratch, State
-from simstudy.kernels.jit import GENERATOR, INT, inlined, inner, kernel
+from simstudy.kernels.jit import BOOL, GENERATOR, INT, inlined, kernel
 from simstudy.kernels.labelling import draw_labels, summarise_components
 
 
@@ -24,7 +24,9 @@ def log_label_probability(labels: Labels, first: int, last: int, later: int) -> 
     for l in range(last, first - 1, -1):
         count = labels.counts[np.uint64(l)]
         if l < len(labels.counts) - 1:
-            result += table[0, np.uint64(count)] + table[1, np.uint64(later)] - table[2, np.uint64(count + later)]
+            result += (
+                table[0, np.uint64(count)] + table[1, np.uint64(later)] - table[2, np.uint64(count + later)]
+            )
         later += count
     return result
 
@@ -34,7 +36,7 @@ def _exchange(values: Any, j: int, k: int) -> None:
     values[j], values[k] = values[k], values[j]
 
 
-@inner
+@inlined
 def swap_labels(rng: Any, state: State, labels: Labels) -> None:
     """L Metropolis moves that each exchange two components, with v integrated out.
 
@@ -59,7 +61,7 @@ def swap_labels(rng: Any, state: State, labels: Labels) -> None:
             _exchange(counts, j, k)
 
 
-@inner
+@inlined
 def draw_weights(rng: Any, data: Data, prior: Prior, state: State, labels: Labels) -> None:
     """Step 2: v_l ~ Beta(1 + n_l, alpha + sum of n_r over r > l), as a ratio of gammas, and v_L = 1."""
     stick, later = 1.0, len(data.y)
@@ -72,7 +74,7 @@ def draw_weights(rng: Any, data: Data, prior: Prior, state: State, labels: Label
     state.weights[-1] = stick
 
 
-@inner
+@inlined
 def draw_coefficients(rng: Any, data: Data, state: State, labels: Labels, scratch: Scratch) -> None:
     """Step 3: beta_l ~ N(V (P m + tau_l Z_l'y_l), V), with V^-1 = P + tau_l Z_l'Z_l."""
     size, systems, prior_term = data.columns, scratch.systems, scratch.vectors[0]
@@ -93,8 +95,10 @@ def draw_coefficients(rng: Any, data: Data, state: State, labels: Labels, scratc
     linalg.draw_normals(rng, systems, count, state.beta, size)
 
 
-@inner
-def draw_precisions(rng: Any, data: Data, prior: Prior, state: State, labels: Labels, scratch: Scratch) -> None:
+@inlined
+def draw_precisions(
+    rng: Any, data: Data, prior: Prior, state: State, labels: Labels, scratch: Scratch
+) -> None:
     """Step 4: tau_l ~ Gamma(a + n_l / 2, rate b + RSS_l / 2)."""
     for l in range(len(state.tau)):
         rss, beta, fitted = 0.0, state.beta[l], scratch.vectors[0]
@@ -105,7 +109,7 @@ def draw_precisions(rng: Any, data: Data, prior: Prior, state: State, labels: La
         state.tau[l] = rng.standard_gamma(prior.a + labels.counts[l] / 2) / (prior.b + rss / 2)
 
 
-@inner
+@inlined
 def draw_prior_mean(rng: Any, data: Data, prior: Prior, state: State, scratch: Scratch) -> None:
     """Step 5: m ~ N(W P sum(beta_l), W), with W^-1 = S0^-1 + L P."""
     size, components, summed = data.columns, len(state.tau), scratch.vectors[0]
@@ -120,7 +124,7 @@ def draw_prior_mean(rng: Any, data: Data, prior: Prior, state: State, scratch: S
     linalg.draw_normals(rng, scratch.systems, np.int64(1), state.m, size)
 
 
-@inner
+@inlined
 def draw_prior_precision(rng: Any, data: Data, prior: Prior, state: State, scratch: Scratch) -> None:
     """Step 6: P ~ Wishart(nu + L, (nu Psi + sum((beta_l - m)(beta_l - m)'))^-1)."""
     size, components, scatter = data.columns, len(state.tau), scratch.systems.matrices[0]
@@ -147,7 +151,7 @@ def _argument_types() -> list[Any]:
     return [numba.typeof(example) for example in (data, prior, state, *room, chain.empty_sums(data))]
 
 
-@kernel(GENERATOR, *_argument_types(), INT, numba.boolean)
+@kernel(GENERATOR, *_argument_types(), INT, BOOL)
 def run_chain(
     rng: Any,
     data: Data,

@@ -22,7 +22,7 @@ _SOURCES = sorted(Path(__file__).parent.glob("[!_]*.py"))
 _KERNELS: list[Callable[[], Any]] = []
 
 GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
-FLOAT, INT = types.float64, types.int64
+BOOL, FLOAT, INT = types.boolean, types.float64, types.int64
 
 
 def reads(ndim: int, dtype: Any = FLOAT) -> Any:
@@ -108,4 +108,6 @@ def _writable_cache() -> Path:
         # The cache holds code, so it must be nobody else's.
         if os.access(folder, os.W_OK) and folder.stat().st_uid == os.getuid():
             return folder
-    raise OSError(f"cannot write compiled kernels to {preferred}; set NUMBA_CACHE_DIR to a folder of your own")
+    raise OSError(
+        f"cannot write compiled kernels to {preferred}; set NUMBA_CACHE_DIR to a folder of your own"
+    )

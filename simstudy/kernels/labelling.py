@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.kernels.chain import Data, DensitySums, Labels, Scratch, State
-from simstudy.kernels.jit import inlined, inner
+from simstudy.kernels.jit import inlined
 from simstudy.kernels.lanes import (
     TILE,
     maximum,
@@ -38,6 +38,8 @@ def _running_densities(data: Data, state: State, scratch: Scratch, t: int) -> tu
         term = scratch.log_weights[l] - 0.5 * state.tau[l] * residual * residual
         store(terms, (l, 0), term)
         top = maximum(top, term)
+    if len(terms) == 1:
+        return tile_of(1.0), top
     running = tile_of(0.0)
     for l in range(len(terms)):
         running += exp(tile_at(terms, (l, 0)) - top)
@@ -57,7 +59,7 @@ def _add_to_sums(sums: DensitySums, at: tuple[int], log_density: Any, first: boo
     store(sums.squared_log_ratio, at, tile_at(sums.squared_log_ratio, at) + log_ratio * log_ratio)
 
 
-@inner
+@inlined
 def draw_labels(
     rng: Any, data: Data, state: State, labels: Labels, scratch: Scratch, sums: DensitySums, record: bool
 ) -> float:
@@ -82,7 +84,7 @@ def draw_labels(
             label += where(tile_at(scratch.by_component, (l, 0)) < target, 1.0, 0.0)
         store(drawn, at, label)
         if record:
-            log_density = log_unit + log(density)
+            log_density = log_unit + log(density) if components > 1 else log_unit
             _add_to_sums(sums, at, log_density, first)
             log_likelihood += where(positions(label) < n - t * TILE, log_density, 0.0)
     if components == 1:
@@ -95,7 +97,7 @@ def draw_labels(
     return total(log_likelihood)
 
 
-@inner
+@inlined
 def summarise_components(data: Data, labels: Labels) -> None:
     """Z_l'Z_l, Z_l'y_l and y_l'y_l. The largest component's are the whole sample's less the others'."""
     largest, size = 0, data.columns
@@ -111,7 +113,9 @@ def summarise_components(data: Data, labels: Labels) -> None:
             clear(labels.products[l])
         elif l != largest:
             members = labels.members[labels.list_of[l], : labels.counts[l]]
-            labels.squares[l] = normal_equations(labels.gram[l], labels.products[l], data.rows, data.y, members, size)
+            labels.squares[l] = normal_equations(
+                labels.gram[l], labels.products[l], data.rows, data.y, members, size
+            )
             combine_symmetric(gram, gram, -1.0, labels.gram[l], size)
             combine(products, products, -1.0, labels.products[l])
             labels.squares[largest] -= labels.squares[l]

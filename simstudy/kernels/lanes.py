@@ -87,7 +87,9 @@ def _elementwise(function: Any, arity: int, build: Callable[..., Any], element: 
         vectors = [
             value
             if isinstance(kind, Lanes)
-            else _fill(builder, context.cast(builder, value, kind, types.float64), signature.return_type.width)
+            else _fill(
+                builder, context.cast(builder, value, kind, types.float64), signature.return_type.width
+            )
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return build(builder, *vectors)
@@ -179,7 +181,9 @@ def _loader(width: int) -> Any:
 
 def _filler(width: int) -> Any:
     def fill(typing: Any, value: Any) -> Any:
-        return Lanes(width)(types.float64), lambda context, builder, _, values: _fill(builder, values[0], width)
+        return Lanes(width)(types.float64), lambda context, builder, _, values: _fill(
+            builder, values[0], width
+        )
 
     return intrinsic(fill)
 
@@ -234,7 +238,9 @@ def positions(typing: Any, like: Any) -> Any:
 @intrinsic
 def lane(typing: Any, value: Any, position: Any) -> Any:
     """One lane, as a number."""
-    return types.float64(value, types.intp), lambda context, builder, _, values: builder.extract_element(*values)
+    return types.float64(value, types.intp), lambda context, builder, _, values: builder.extract_element(
+        *values
+    )
 
 
 @intrinsic

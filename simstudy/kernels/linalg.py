@@ -21,6 +21,8 @@ from simstudy.kernels.lanes import (
     padded,
     positions,
     store,
+    tile_at,
+    tile_of,
     total,
     where,
 )
@@ -85,6 +87,17 @@ def dot(a: Array, b: Array) -> float:
     for c in range(0, len(a), CHUNK):
         products += chunk_at(a, (c,)) * chunk_at(b, (c,))
     return total(products)
+
+
+@inlined
+def weighted_sums(a: Array, b: Array, tile: Array) -> tuple[Any, Any]:
+    """a' tile and b' tile, for a (rows, TILE) matrix. Two at once halve the loads."""
+    first, second = tile_of(0.0), tile_of(0.0)
+    for j in range(len(tile)):
+        row = tile_at(tile, (j, 0))
+        first += a[j] * row
+        second += b[j] * row
+    return first, second
 
 
 @inner
@@ -170,10 +183,16 @@ def solve_transposed(batch: Systems, vectors: Array, size: int) -> None:
             k = np.uint64(batch.of_vector[v])
             known = vectors[v, j] * batch.reciprocals[k, j]
             for c in range(_diagonal_chunk(j), size, CHUNK):
-                store(vectors, (v, c), chunk_at(vectors, (v, c)) - known * chunk_at(batch.matrices, (k, j, c)))
+                store(
+                    vectors, (v, c), chunk_at(vectors, (v, c)) - known * chunk_at(batch.matrices, (k, j, c))
+                )
     for v in range(len(vectors)):
         for c in range(0, size, CHUNK):
-            store(vectors, (v, c), chunk_at(vectors, (v, c)) * chunk_at(batch.reciprocals, (batch.of_vector[v], c)))
+            store(
+                vectors,
+                (v, c),
+                chunk_at(vectors, (v, c)) * chunk_at(batch.reciprocals, (batch.of_vector[v], c)),
+            )
 
 
 @inner

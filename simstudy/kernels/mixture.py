@@ -26,6 +26,7 @@ from simstudy.kernels.lanes import (
     tile_within,
     where,
 )
+from simstudy.kernels.linalg import weighted_sums
 from simstudy.kernels.special import normal
 
 Array = NDArray[np.float64]
@@ -40,7 +41,9 @@ def upper_tails(weights: Array, coefficients: Array, sd: Array, tiles: Array, y:
     return out
 
 
-def upper_quantiles(weights: Array, coefficients: Array, sd: Array, tiles: Array, m: int, fpf: Array) -> Array:
+def upper_quantiles(
+    weights: Array, coefficients: Array, sd: Array, tiles: Array, m: int, fpf: Array
+) -> Array:
     """The y at which Pr(Y > y | x) is `fpf`, (S, m). `fpf` is (1,), or (S,) with one for each draw."""
     out = np.empty((len(weights), m))
     means = aligned_zeros(weights.shape[1], TILE)
@@ -53,11 +56,7 @@ def component_means(means: Array, coefficients: Array, tile: Array) -> None:
     """means[l] = z' beta_l for a tile of subjects, two components at a time."""
     for l in range(0, len(means), 2):
         k = min(l + 1, len(means) - 1)
-        first, second = tile_of(0.0), tile_of(0.0)
-        for j in range(len(tile)):
-            column = tile_at(tile, (j, 0))
-            first += coefficients[l, j] * column
-            second += coefficients[np.uint64(k), j] * column
+        first, second = weighted_sums(coefficients[l], coefficients[k], tile)
         store(means, (l, 0), first)
         store(means, (k, 0), second)
 
@@ -133,4 +132,6 @@ def _upper_quantiles(
         k = min(s, len(fpf) - 1)
         for t in range(len(tiles)):
             component_means(means, coefficients[s], tiles[t])
-            store_within(out, (s, t * TILE), _solve_tail(weights[s], means, sd[s], inverse_sd[s], fpf[k], z[k]))
+            store_within(
+                out, (s, t * TILE), _solve_tail(weights[s], means, sd[s], inverse_sd[s], fpf[k], z[k])
+            )

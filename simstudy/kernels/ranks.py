@@ -3,39 +3,55 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.kernels.jit import FLOAT, INT, inlined, kernel, reads, writes
+from simstudy.kernels.jit import FLOAT, INT, inner, kernel, reads, writes
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 
-@inlined
-def _count_up_to(ordered: Array, value: float) -> int:
-    """Bisection without branches, which the CPU could only guess."""
-    start, length = 0, len(ordered)
-    while length > 1:
-        half = length >> 1
-        start += half & -np.int64(ordered[np.uint64(start + half - 1)] <= value)
+@inner
+def _count_up_to(sample: Array, values: Array, shift: float, counts: Indices) -> None:
+    """How much of the ordered sample is <= each value + shift.
+
+    The bisections advance together and without branches, so that none waits for another or is mispredicted.
+    """
+    for j in range(len(values)):
+        counts[j] = 0
+    length = len(sample)
+    while length:
+        half = max(length >> 1, 1)
+        for j in range(len(values)):
+            counts[j] += half * (sample[np.uint64(counts[j] + half - 1)] <= values[j] + shift)
         length -= half
-    return start + (ordered[np.uint64(start)] <= value)
 
 
 def upper_tails(ordered: Array, sizes: Indices, values: Array, tolerance: float) -> tuple[Array, Array]:
-    """Pr(Y > value) and Pr(Y >= value), where draw s of Y is `ordered[s, :sizes[s]]`. All are (draws, m)."""
+    """Pr(Y > value) and Pr(Y >= value), where draw s of Y is `ordered[s, :sizes[s]]`. All are (draws, m).
+
+    Values within `tolerance` tie. Without ties the two results are one array.
+    """
     low, high = np.empty(values.shape), np.empty(values.shape)
-    _upper_tails(ordered, sizes, values, tolerance, low, high)
-    return low, high
+    tied = _upper_tails(ordered, sizes, values, tolerance, np.empty(values.shape[1], np.int64), low, high)
+    return low, high if tied else low
 
 
-@kernel(reads(2), reads(1, INT), reads(2), FLOAT, writes(2), writes(2))
-def _upper_tails(ordered: Array, sizes: Indices, values: Array, tolerance: float, low: Array, high: Array) -> None:
+@kernel(reads(2), reads(1, INT), reads(2), FLOAT, writes(1, INT), writes(2), writes(2))
+def _upper_tails(
+    ordered: Array, sizes: Indices, values: Array, tolerance: float, counts: Indices, low: Array, high: Array
+) -> bool:
+    any_tied = False
     for s in range(len(values)):
-        sample, n = ordered[s, : sizes[s]], sizes[s]
-        for j in range(values.shape[1]):
-            count = _count_up_to(sample, values[s, j] + tolerance)
-            low[s, j] = high[s, j] = (n - count) / n
-            if abs(sample[np.uint64(max(count - 1, 0))] - values[s, j]) <= tolerance:
-                high[s, j] = (n - _count_up_to(sample, np.nextafter(values[s, j] - tolerance, -np.inf))) / n
+        sample, n, tied = ordered[s, : sizes[s]], sizes[s], False
+        _count_up_to(sample, values[s], tolerance, counts)
+        for j in range(len(counts)):
+            low[s, j] = high[s, j] = (n - counts[j]) / n
+            tied |= abs(sample[np.uint64(max(counts[j] - 1, 0))] - values[s, j]) <= tolerance
+        if tied:
+            any_tied = True
+            _count_up_to(sample, values[s], -tolerance, counts)
+            for j in range(len(counts)):
+                high[s, j] = (n - counts[j]) / n
+    return any_tied
 
 
 def shares_from(weights: Array, order: Indices, bounds: Indices) -> Array:
@@ -54,8 +70,9 @@ def _shares_from(weights: Array, order: Indices, bounds: Indices, out: Array) ->
             for position in range(bounds[k + 1] - 1, bounds[k] - 1, -1):
                 running += weights[s, np.uint64(order[np.uint64(position)])]
                 out[s, np.uint64(position)] = running
+            scale = 1 / running
             for i in range(len(part)):
-                part[i] /= running
+                part[i] = min(part[i] * scale, 1.0)
 
 
 def sorted_residuals(y: Array, fitted: Array, chosen: Indices, sizes: Indices) -> Array:

@@ -1,13 +1,11 @@
 """Random weights for the two bootstraps, and least squares on each resample."""
 
-from typing import Any
-
 import numpy as np
 from numba import typeof, types
 from numpy.typing import NDArray
 
 from simstudy.kernels import linalg
-from simstudy.kernels.jit import GENERATOR, INT, kernel, reads, writes
+from simstudy.kernels.jit import INT, kernel, reads, writes
 from simstudy.kernels.lanes import TILE, aligned_zeros, as_rows, store_within, tile_within
 from simstudy.kernels.special import log
 
@@ -16,11 +14,15 @@ Indices = NDArray[np.int64]
 _AHEAD = 4  # copies of a row written before its count is looked at, which spares a mispredicted branch
 
 
+def _words(rng: np.random.Generator, count: int) -> NDArray[np.uint32]:
+    """Uniform 32-bit integers, the resolution of R's own generator, from a 64-bit stream such as `seeds` makes."""
+    return rng.bit_generator.random_raw((count + 1) // 2).view(np.uint32)
+
+
 def dirichlet_weights(rng: np.random.Generator, draws: int, n: int) -> Array:
     """Dirichlet(1, ..., 1) weights less their normalisation: standard exponentials, (draws, n)."""
     out = np.empty((draws, n))
-    words = rng.integers(2**64, size=(out.size + 1) // 2, dtype=np.uint64).view(np.uint32)
-    _exponentials(words, out.reshape(-1))
+    _exponentials(_words(rng, out.size), out.reshape(-1))
     return out
 
 
@@ -35,17 +37,17 @@ def _exponentials(words: NDArray[np.uint32], out: Array) -> None:
 def bootstrap_counts(rng: np.random.Generator, draws: int, order: Indices, bounds: Indices) -> Array:
     """How often each unit is drawn, (draws, n). Stratum k is `order[bounds[k]:bounds[k + 1]]`."""
     out = np.zeros((draws, len(order)))
-    _bootstrap_counts(rng, order, bounds, out)
+    _bootstrap_counts(_words(rng, out.size), order, bounds, out)
     return out
 
 
-@kernel(GENERATOR, reads(1, INT), reads(1, INT), writes(2))
-def _bootstrap_counts(rng: Any, order: Indices, bounds: Indices, out: Array) -> None:
+@kernel(reads(1, types.uint32), reads(1, INT), reads(1, INT), writes(2))
+def _bootstrap_counts(words: NDArray[np.uint32], order: Indices, bounds: Indices, out: Array) -> None:
     for s in range(len(out)):
         for k in range(len(bounds) - 1):
-            stratum = order[bounds[k] : bounds[k + 1]]
-            for _ in range(len(stratum)):
-                out[s, np.uint64(stratum[np.uint32(rng.random() * len(stratum))])] += 1
+            stratum, own = order[bounds[k] : bounds[k + 1]], words[s * len(order) + bounds[k] :]
+            for i in range(len(stratum)):
+                out[s, np.uint64(stratum[np.uint64(own[i]) * np.uint64(len(stratum)) >> np.uint64(32)])] += 1
 
 
 def listed(counts: Array) -> tuple[Indices, Indices]:
@@ -84,7 +86,14 @@ class LeastSquares:
 
 
 @kernel(
-    reads(2), reads(1), reads(2, INT), reads(1, INT), typeof(linalg.systems(1, 1)), writes(1), writes(2), writes(1)
+    reads(2),
+    reads(1),
+    reads(2, INT),
+    reads(1, INT),
+    typeof(linalg.systems(1, 1)),
+    writes(1),
+    writes(2),
+    writes(1),
 )
 def _least_squares(
     rows: Array,

@@ -7,24 +7,29 @@ which makes an infinite bandwidth an ordinary value.
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.typing import NDArray
 
 from simstudy.kernels.jit import FLOAT, INT, inlined, kernel, reads, writes
 from simstudy.kernels.lanes import (
     TILE,
+    aligned_zeros,
     magnitude,
     positions,
+    store,
     store_within,
     tile_of,
     tile_within,
     total,
     where,
 )
+from simstudy.kernels.linalg import weighted_sums
 from simstudy.kernels.special import exp
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
 _REACH = 8.6  # bandwidths beyond the nearest point at which a weight is under 1e-16
-_ROWS = 64
+_ROWS, _NODES = 64, 12
 
 
 @inlined
@@ -37,33 +42,57 @@ def _reach(nearest: Array, sharpness: Array | float) -> Array:
 
 
 def smooth(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
-    """The smooth of each row of `values` (draws, n), with its own sharpness, at m points: (draws, m)."""
+    """The smooth of each row of `values` (draws, n), with its own sharpness, at m points: (draws, m).
+
+    Rows with the same sharpness share their weights.
+    """
     order = np.argsort(at)
-    points = at[order]
+    points, tiles = at[order], np.arange(0, len(at), TILE)
     after = np.searchsorted(x, points).clip(1, len(x) - 1)
     nearest = np.minimum(np.abs(points - x[after - 1]), np.abs(points - x[after]))
-    tiles = np.arange(0, len(at), TILE)
-    reach = _reach(np.maximum.reduceat(nearest, tiles), sharpness[:, None])
+    distinct, counts = np.unique(sharpness, return_counts=True)
+    reach = _reach(np.maximum.reduceat(nearest, tiles), distinct[:, None])
     starts = np.searchsorted(x, points[tiles] - reach)
     stops = np.searchsorted(x, np.maximum.reduceat(points, tiles) + reach, "right")
-    out = np.empty((len(values), len(at)))
-    _smooth(x, values, sharpness, points, nearest, starts, stops, out)
+    rows, bounds, out = np.argsort(sharpness), np.append(0, counts.cumsum()), np.empty((len(values), len(at)))
+    _smooth(
+        x, values, distinct, rows, bounds, points, nearest, starts, stops, aligned_zeros(len(x), TILE), out
+    )
     return out.take(np.argsort(order), axis=1)
 
 
-@kernel(reads(1), reads(2), reads(1), reads(1), reads(1), reads(2, INT), reads(2, INT), writes(2))
+@kernel(
+    *(reads(1), reads(2), reads(1), reads(1, INT), reads(1, INT)),
+    *(reads(1), reads(1), reads(2, INT), reads(2, INT), writes(2), writes(2)),
+)
 def _smooth(
-    x: Array, values: Array, sharpness: Array, at: Array, nearest: Array, starts: Any, stops: Any, out: Array
+    x: Array,
+    values: Array,
+    sharpness: Array,
+    rows: Indices,
+    bounds: Indices,
+    at: Array,
+    nearest: Array,
+    starts: Indices,
+    stops: Indices,
+    weights: Array,
+    out: Array,
 ) -> None:
-    for s in range(len(values)):
+    for k in range(len(sharpness)):
         for t in range(starts.shape[1]):
             points, closest = tile_within(at, (t * TILE,)), tile_within(nearest, (t * TILE,))
-            weighted, mass = tile_of(0.0), tile_of(0.0)
-            for i in range(np.uint64(starts[s, t]), np.uint64(stops[s, t])):
-                weight = _weight(points - x[i], closest, sharpness[s])
-                weighted += weight * values[s, i]
+            near, mass = x[starts[k, t] : stops[k, t]], tile_of(0.0)
+            for i in range(len(near)):
+                weight = _weight(points - near[i], closest, sharpness[k])
+                store(weights, (i, 0), weight)
                 mass += weight
-            store_within(out, (s, t * TILE), weighted / mass)
+            for member in range(bounds[k], bounds[k + 1], 2):
+                s, other = rows[member], rows[min(member + 1, bounds[k + 1] - 1)]
+                first, second = weighted_sums(
+                    values[s, starts[k, t] :], values[other, starts[k, t] :], weights[: len(near)]
+                )
+                store_within(out, (s, t * TILE), first / mass)
+                store_within(out, (other, t * TILE), second / mass)
 
 
 def cross_validation(x: Array, values: Array, sharpness: Array) -> Array:
@@ -77,13 +106,30 @@ def cross_validation(x: Array, values: Array, sharpness: Array) -> Array:
     reach = _reach(nearest, sharpness[:, None])
     starts = np.searchsorted(x, np.minimum.reduceat(x - reach, blocks, axis=1))
     stops = np.searchsorted(x, np.maximum.reduceat(x + reach, blocks, axis=1), "right")
-    for k, candidate in enumerate(sharpness):
-        for first, start, stop in zip(blocks, starts[k], stops[k], strict=True):
-            operator = np.empty((min(_ROWS, len(x) - first), stop - start))
-            _leave_one_out(x[start:stop], nearest[start:stop], first - start, candidate, operator)
-            residuals = operator @ columns[start:stop]
+    for block, first in enumerate(blocks):
+        own, width = columns[first : first + _ROWS], np.ptp(x[first : first + _ROWS])
+        nodes, from_nodes = _interpolation(x[first : first + _ROWS])
+        for k, candidate in enumerate(sharpness):
+            near = slice(starts[k, block], stops[k, block])
+            if candidate * width <= 1 and len(own) >= 2 * _NODES:
+                # Across less than a bandwidth, kernel sums are a polynomial to 1e-11, so a few nodes give them all.
+                weights = np.exp(-0.5 * (candidate * np.subtract.outer(nodes, x[near])) ** 2)
+                mass = from_nodes @ weights.sum(axis=1, keepdims=True)
+                residuals = (from_nodes / (mass - 1)) @ (weights @ columns[near])
+                residuals -= own * (mass / (mass - 1))
+            else:
+                operator = np.empty((len(own), near.stop - near.start))
+                _leave_one_out(x[near], nearest[near], first - near.start, candidate, operator)
+                residuals = operator @ columns[near]
             out[k] += np.einsum("is,is->s", residuals, residuals)
     return out
+
+
+def _interpolation(x: Array) -> tuple[Array, Array]:
+    """Chebyshev nodes across increasing x, and the matrix that takes values at them to values at x."""
+    middle, half, nodes = (x[0] + x[-1]) / 2, (x[-1] - x[0]) / 2, chebpts1(_NODES)
+    at_x, at_nodes = chebvander((x - middle) / (half or 1), _NODES - 1), chebvander(nodes, _NODES - 1)
+    return middle + half * nodes, np.linalg.solve(at_nodes.T, at_x.T).T
 
 
 @kernel(reads(1), reads(1), INT, FLOAT, writes(2))

@@ -30,5 +30,7 @@ class ScenarioFile:
         with errors_located(self.path):
             scenario = self._statement(**values) if callable(self._statement) else self._statement
         if not isinstance(scenario, Scenario):
-            raise InputError(f"{self.path}, line 1: `scenario` gives a {type(scenario).__name__}, not a Scenario")
+            raise InputError(
+                f"{self.path}, line 1: `scenario` gives a {type(scenario).__name__}, not a Scenario"
+            )
         return scenario

@@ -62,7 +62,9 @@ def _imported(path: Path, folders: list[Path]) -> Iterator[Path]:
         for parts in (name.split(".") for name in names):
             if parts[0] != "simstudy":
                 modules = [start.joinpath(*parts[: k + 1]) for start in starts for k in range(len(parts))]
-                yield from (file for m in modules for file in (m.with_name(f"{m.name}.py"), m / "__init__.py"))
+                yield from (
+                    file for m in modules for file in (m.with_name(f"{m.name}.py"), m / "__init__.py")
+                )
             elif parts[1:2] in (["scenarios"], ["estimators"]) and parts[2:]:
                 yield built_in(parts[1]) / f"{parts[2]}.py"
 
@@ -77,7 +79,10 @@ def _code(path: Path) -> str:
         return path.read_text("latin-1")
     tree = parse(path)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
+        if (
+            isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
+            and ast.get_docstring(node) is not None
+        ):
             del node.body[0]
     return json.dumps(_structure(tree))
 
@@ -85,7 +90,10 @@ def _code(path: Path) -> str:
 def _structure(node: Any) -> Any:
     """A syntax tree without the empty fields that newer Pythons add."""
     if isinstance(node, ast.AST):
-        return [type(node).__name__, *([name, _structure(v)] for name, v in ast.iter_fields(node) if v not in (None, []))]
+        return [
+            type(node).__name__,
+            *([name, _structure(v)] for name, v in ast.iter_fields(node) if v not in (None, [])),
+        ]
     return [_structure(item) for item in node] if isinstance(node, list) else repr(node)
 
 

@@ -40,7 +40,11 @@ _RC: Any = {
     "pdf.fonttype": 42,
     "savefig.dpi": 200,
     "text.parse_math": False,  # users' labels stay text
-    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in [("labelsize", 6.5), ("major.size", 2), ("major.width", 0.5)]},
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in [("labelsize", 6.5), ("major.size", 2), ("major.width", 0.5)]
+    },
 }
 GUIDE: Any = {"color": "black", "linewidth": 0.6, "linestyle": (0, (3, 2))}
 ESTIMANDS = {"aroc": "AROC", "aroc_interior": "AROC without its ends", "aauc": "AAUC", "paauc": "pAAUC"}
@@ -68,7 +72,9 @@ def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
-def panels(titles: Sequence[str], most_columns: int, height: float, **sharing: Any) -> tuple[Figure, list[Axes]]:
+def panels(
+    titles: Sequence[str], most_columns: int, height: float, **sharing: Any
+) -> tuple[Figure, list[Axes]]:
     """A titled panel for each title, wrapped into rows."""
     columns = math.ceil(len(titles) / math.ceil(len(titles) / most_columns))
     width = min(WIDTH, max(4.5, WIDTH * columns / most_columns))
@@ -89,11 +95,20 @@ def finish(figure: Figure, x: str, y: str, legend: Mapping[str, Any] | None = No
     if y:
         figure.supylabel(y)
     if legend:
-        looks = (look if isinstance(look, dict) else {"color": look, "linewidth": 5} for look in legend.values())
+        looks = (
+            look if isinstance(look, dict) else {"color": look, "linewidth": 5} for look in legend.values()
+        )
         handles = [Line2D([], [], solid_capstyle="butt", **look) for look in looks]
         fitting = max(int(figure.get_figwidth() / (0.42 + 0.062 * sum(map(len, legend)) / len(legend))), 1)
         columns = math.ceil(len(legend) / math.ceil(len(legend) / fitting))
-        figure.legend(handles, list(legend), loc="outside upper center", ncols=columns, handlelength=1.5, columnspacing=1.2)
+        figure.legend(
+            handles,
+            list(legend),
+            loc="outside upper center",
+            ncols=columns,
+            handlelength=1.5,
+            columnspacing=1.2,
+        )
     return figure
 
 

@@ -56,7 +56,11 @@ class Table:
 
     def csv(self) -> str:
         def inert(cell: Any) -> Any:  # a spreadsheet would run it as a formula
-            return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![\d.e (),-]*$)", cell) else cell
+            return (
+                f"'{cell}"
+                if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![\d.e (),-]*$)", cell)
+                else cell
+            )
 
         frame = self.shown if self.values is None else self.values
         return frame.astype(object).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")

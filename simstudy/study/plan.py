@@ -34,7 +34,11 @@ def ledger(study: Study, index: pd.DataFrame) -> pd.DataFrame:
 
     Beside its key: its `status`, one of STATES, and the stored fit's `fingerprint`, `seconds`, `part` and `row`.
     """
-    scenarios, estimators, sizes = list(study.scenarios), list(study.estimators), np.array([*map(group_sizes, study.sizes)])
+    scenarios, estimators, sizes = (
+        list(study.scenarios),
+        list(study.estimators),
+        np.array([*map(group_sizes, study.sizes)]),
+    )
     shape = study.replicates, len(scenarios), len(sizes), len(estimators)
     if (count := int(np.prod(shape))) > MOST_FITS:
         raise InputError(f"the study has {count:,} fits; the limit is {MOST_FITS:,}")
@@ -76,7 +80,13 @@ def shard_of(study: Study, fits: pd.DataFrame, count: int) -> np.ndarray:
     covariates = np.array([study.scenarios[label].covariates for label in labels])
     scenario = fits["scenario"].cat.codes.to_numpy()
     healthy, diseased = fits["n_healthy"].to_numpy(), fits["n_diseased"].to_numpy()
-    keys = fits["replicate"], np.argsort(labels.argsort())[scenario], healthy, covariates[scenario], healthy + diseased
+    keys = (
+        fits["replicate"],
+        np.argsort(labels.argsort())[scenario],
+        healthy,
+        covariates[scenario],
+        healthy + diseased,
+    )
     rank = np.empty(len(fits), int)
     rank[np.lexsort(keys)] = np.arange(len(fits))[::-1] // len(study.estimators)
     lap, seat = np.divmod(rank, count)
@@ -95,9 +105,15 @@ def tally(fits: pd.DataFrame) -> dict[str, int]:
 def stale_reasons(study: Study, fits: pd.DataFrame) -> Counter[str]:
     """How many fits are stale for each reason."""
     reasons: Counter[str] = Counter()
-    stale = fits[fits["status"] == "stale"].groupby(["scenario", "estimator", "fingerprint"], observed=True).size()
+    stale = (
+        fits[fits["status"] == "stale"]
+        .groupby(["scenario", "estimator", "fingerprint"], observed=True)
+        .size()
+    )
     for (scenario, estimator, old), count in stale.items():
         parts = zip(CAUSES, old.split("-"), study.fingerprint(scenario, estimator).split("-"), strict=False)
-        causes = [cause.format(scenario=scenario, estimator=estimator) for cause, then, now in parts if then != now]
+        causes = [
+            cause.format(scenario=scenario, estimator=estimator) for cause, then, now in parts if then != now
+        ]
         reasons[" and ".join(causes)] += count
     return reasons

@@ -45,7 +45,9 @@ def summarise(scores: pd.DataFrame, fits: pd.DataFrame, estimands: pd.DataFrame)
 def paired(scores: pd.DataFrame, reference: str) -> pd.DataFrame:
     """Each estimator's scores less the reference's, over the replicates that both have."""
     keys, is_reference = [*CELL, "replicate", "estimand"], scores["estimator"] == reference
-    pairs = scores[~is_reference].merge(scores.loc[is_reference, keys + SCORES], on=keys, suffixes=("", "_other"))
+    pairs = scores[~is_reference].merge(
+        scores.loc[is_reference, keys + SCORES], on=keys, suffixes=("", "_other")
+    )
     pairs = pairs.assign(ermse=linearised(pairs), ermse_other=linearised(pairs, "ermse_other"))
     return _means(pairs.assign(**{name: pairs[name] - pairs[f"{name}_other"] for name in SCORES}))
 
@@ -56,6 +58,10 @@ def model_choice(criteria: pd.DataFrame, reference: str) -> pd.DataFrame:
     pairs = criteria[~is_reference].merge(criteria[is_reference], on=keys, suffixes=("", "_other"))
     pairs = pairs.assign(waic=pairs["waic_other"] < pairs["waic"], lpml=pairs["lpml_other"] > pairs["lpml"])
     shares = pairs.groupby([*CELL, "estimator"], observed=True).agg(
-        waic=("waic", "mean"), waic_mcse=("waic", "sem"), lpml=("lpml", "mean"), lpml_mcse=("lpml", "sem"), n=("waic", "size")
+        waic=("waic", "mean"),
+        waic_mcse=("waic", "sem"),
+        lpml=("lpml", "mean"),
+        lpml_mcse=("lpml", "sem"),
+        n=("waic", "size"),
     )
     return shares.reset_index()
