@@ -4,10 +4,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from simstudy.config import Override, load_study, parse_overrides
+from simstudy.config import load_study
 from simstudy.engine.pool import parallel_map
 from simstudy.engine.running import run_fits
 from simstudy.errors import InputError, unknown
+from simstudy.overrides import Override, parse_overrides
 from simstudy.study.folder import STUDY_FILE, read_study
 from simstudy.study.results import Results, derive
 from simstudy.study.spec import Study

@@ -40,9 +40,7 @@ class Submission:
 def prepare(study: Study, folder: Path, tasks: int) -> Submission:
     """Work out the scripts. Nothing is written."""
     if not 1 <= tasks <= MOST_TASKS:
-        raise InputError(
-            f"--tasks cannot be {tasks}: give 1 to {MOST_TASKS}, the most that Slurm takes by default"
-        )
+        raise InputError(f"--tasks cannot be {tasks}: give 1 to {MOST_TASKS}, the most that Slurm takes by default")
     existing_study(folder, study)
     fits = plan.ledger(study, Store(folder, repair=False).index)
     wanted = np.unique(plan.shard_of(study, fits, tasks)[plan.unfinished(fits)]).tolist()
@@ -82,27 +80,20 @@ def prepare(study: Study, folder: Path, tasks: int) -> Submission:
 
 def _ranges(numbers: list[int]) -> str:
     """[0, 1, 2, 5] -> '0-2,5'."""
-    runs = (
-        [n for _, n in run]
-        for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
-    )
+    runs = ([n for _, n in run] for _, run in itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
 def submit(submission: Submission) -> tuple[str, str]:
     """Freeze the study, submit both jobs, and return their numbers."""
     if not shutil.which("sbatch"):
-        raise InputError(
-            "sbatch is not on the PATH; submit from a Slurm login node, or see the script with --dry-run"
-        )
+        raise InputError("sbatch is not on the PATH; submit from a Slurm login node, or see the script with --dry-run")
     study, folder, frozen = submission.study, submission.folder, submission.frozen
     _freeze(study, frozen)
     for name, script in submission.scripts.items():
         (frozen / name).write_text(script)
     claim(folder, study)
-    for (
-        label
-    ) in study.scenarios:  # now, so that the report does not depend on files that may be edited meanwhile
+    for label in study.scenarios:  # now, so that the report does not depend on files that may be edited meanwhile
         truth_of(study, label, folder)
     compile_all()
     array = _sbatch(frozen, "fits.sh")
@@ -116,12 +107,8 @@ def _freeze(study: Study, frozen: Path) -> None:
     kinds: dict[Kind, Any] = {"scenario": study.scenarios, "estimator": study.estimators}
     for kind, entries in kinds.items():
         own = root / FOLDERS[kind]
-        beside = [
-            path for path in own.glob("*") if path.is_file() and path.stat().st_size <= _LARGEST_COMPANION
-        ]
-        used = [
-            path for entry in entries.values() for path in dependencies(locate(kind, entry.name, root), root)
-        ]
+        beside = [path for path in own.glob("*") if path.is_file() and path.stat().st_size <= _LARGEST_COMPANION]
+        used = [path for entry in entries.values() for path in dependencies(locate(kind, entry.name, root), root)]
         for path in beside + [path for path in used if path.is_relative_to(root) and not _installed(path)]:
             (copy := frozen / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
@@ -133,9 +120,7 @@ def _installed(path: Path) -> bool:
 
 
 def _sbatch(folder: Path, *words: str) -> str:
-    done = subprocess.run(
-        ["sbatch", "--parsable", *words], cwd=folder, capture_output=True, text=True, check=False
-    )
+    done = subprocess.run(["sbatch", "--parsable", *words], cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         raise InputError(f"sbatch refused {folder / words[-1]}: {' '.join(done.stderr.split())}")
     return done.stdout.strip().partition(";")[0]

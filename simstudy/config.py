@@ -6,16 +6,16 @@ import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import hydra
 import yaml
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from simstudy.errors import InputError, unknown
+from simstudy.overrides import Override
 from simstudy.plugins.estimator import load_estimator
 from simstudy.plugins.finding import available, locate
 from simstudy.plugins.scenario import ScenarioFile
@@ -26,31 +26,6 @@ from simstudy.validation import validated
 _LISTS = "scenarios", "estimators"
 _KEYS = [*Settings.model_fields, *_LISTS, *Cluster.model_fields]
 _LIBRARIES = "simstudy", "numpy", "scipy", "numba", "pandas", "pyarrow"
-
-
-class Override(NamedTuple):
-    path: list[str]
-    value: Any
-    action: str = "set"  # or "add" for +key=value, or "delete" for ~key
-
-
-def parse_overrides(words: Iterable[str]) -> list[Override]:
-    overrides = []
-    for word in words:
-        try:
-            (parsed,) = OverridesParser.create().parse_overrides([word])
-        except HydraException:
-            advice = "put text with spaces, accents or symbols in quotes, as in \"key='text'\""
-            raise InputError(f"cannot read {word!r}: an override is key=value; {advice}") from None
-        if parsed.is_sweep_override():
-            raise InputError(
-                f"cannot read {word!r}: write a list in brackets, as in '{parsed.key_or_group}=[a,b]'"
-            )
-        action = (
-            "delete" if parsed.is_delete() else "add" if parsed.is_add() or parsed.is_force_add() else "set"
-        )
-        overrides.append(Override(parsed.key_or_group.split("."), parsed.value(), action))
-    return overrides
 
 
 def load_study(name: str, overrides: Sequence[Override], root: Path) -> Study:
@@ -98,24 +73,13 @@ def _compose(path: Path) -> dict[str, Any]:
             composed = hydra.compose(path.name, [f"hydra.searchpath={search}"])
         config: Any = OmegaConf.to_container(composed)
         for key in config.keys() - {"cluster"}:  # whose ${...} belong to the shell
-            config[key] = (
-                OmegaConf.to_container(v, resolve=True) if OmegaConf.is_config(v := composed[key]) else v
-            )
+            config[key] = OmegaConf.to_container(v, resolve=True) if OmegaConf.is_config(v := composed[key]) else v
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(
-            f"{getattr(error.problem_mark, 'name', path)}, line {line}: {error.problem}"
-        ) from None
+        raise InputError(f"{getattr(error.problem_mark, 'name', path)}, line {line}: {error.problem}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (
-        HydraException,
-        OmegaConfBaseException,
-        yaml.YAMLError,
-        ValueError,
-        OSError,
-        RecursionError,
-    ) as error:
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError, RecursionError) as error:
         reason = str(error.__cause__ or error).strip().partition("\n")[0]
         if "Cannot merge" in reason:
             reason = "write scenarios and estimators as its `defaults` do, both as lists or both as `label: options`"
@@ -129,9 +93,7 @@ def _labelled(key: str, given: Any, before: Mapping[str, Any]) -> dict[str, dict
     for item in given if isinstance(given, list | tuple) else [given]:
         for label, options in (item if isinstance(item, Mapping) else {item: None}).items():
             if not isinstance(options, Mapping | None) or not isinstance(label, str | int):
-                raise InputError(
-                    f"{key}: cannot read {item!r}; give a name, or a name with options as {{key: value}}"
-                )
+                raise InputError(f"{key}: cannot read {item!r}; give a name, or a name with options as {{key: value}}")
             entries[str(label)] = {**before.get(str(label), {}), **copy.deepcopy(options or {})}
     return entries
 
@@ -164,29 +126,20 @@ def _apply(config: dict[str, Any], override: Override, overrides: Sequence[Overr
 
 def _sweep(name: str, parameters: dict[str, Any], root: Path) -> Iterable[tuple[str, ScenarioEntry]]:
     """A scenario for each combination of the parameters, of which any may be a list."""
-    file, source = (
-        ScenarioFile(locate("scenario", name, root), root),
-        source_fingerprint("scenario", name, root),
-    )
-    choices = {
-        key: value if isinstance(value, list) else [value] for key, value in sorted(parameters.items())
-    }
+    file, source = (ScenarioFile(locate("scenario", name, root), root), source_fingerprint("scenario", name, root))
+    choices = {key: value if isinstance(value, list) else [value] for key, value in sorted(parameters.items())}
     for key in (key for key, values in choices.items() if not values):
         raise InputError(f"parameter {key} of {name} has no values")
     for values in itertools.product(*choices.values()):
         options = dict(zip(choices, values, strict=True))
         covariates = len(file.scenario(options).healthy.covariates)
-        label = (
-            f"{name}({', '.join(f'{key}={value}' for key, value in options.items())})" if options else name
-        )
+        label = f"{name}({', '.join(f'{key}={value}' for key, value in options.items())})" if options else name
         yield label, ScenarioEntry(name=name, options=options, source=source, covariates=covariates)
 
 
 def _estimator(label: str, options: dict[str, Any], root: Path) -> Entry:
     name = str(options.pop("method", label))
     if name == label and options and name not in available("estimator", root):
-        raise InputError(
-            f"{unknown('estimator', name, available('estimator', root))} (a new label needs `method`)"
-        )
+        raise InputError(f"{unknown('estimator', name, available('estimator', root))} (a new label needs `method`)")
     checked = load_estimator(locate("estimator", name, root), root).options(options)
     return Entry(name=name, options=checked, source=source_fingerprint("estimator", name, root))

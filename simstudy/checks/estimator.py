@@ -70,13 +70,9 @@ def _verdicts(estimator: Estimator, options: Mapping[str, Any], design: Scenario
 
     def fitted(shift: float) -> dict[str, Interval]:
         healthy, diseased = _dataset(design, shift)
-        estimate = replace(estimator, function=watched).fit(
-            healthy, diseased, seeds.generator("fit"), options
-        )
+        estimate = replace(estimator, function=watched).fit(healthy, diseased, seeds.generator("fit"), options)
         at = healthy.x.take(np.arange(20))
-        return standard_estimands(
-            estimate, diseased, level=0.95, paauc_fpf=0.2, threshold_at=at, threshold_fpfs=[0.3]
-        )
+        return standard_estimands(estimate, diseased, level=0.95, paauc_fpf=0.2, threshold_at=at, threshold_fpfs=[0.3])
 
     easy, again, useless = fitted(_SHIFT), fitted(_SHIFT), fitted(0)
     same = all(np.array_equal(easy[name], again[name], equal_nan=True) for name in easy)
@@ -84,27 +80,17 @@ def _verdicts(estimator: Estimator, options: Mapping[str, Any], design: Scenario
     off_truth = _distance(easy["aroc"].estimate[1:], stats.norm.cdf(_SHIFT + stats.norm.ppf(FPF[1:])))
     verdicts = [
         Verdict("gives a valid estimate", True, f"with covariates {', '.join(design.healthy.covariates)}"),
+        Verdict("repeats under a seed", same, "the same bits" if same else "two fits differ; draw only from `rng`"),
         Verdict(
-            "repeats under a seed", same, "the same bits" if same else "two fits differ; draw only from `rng`"
+            "leaves its inputs alone", not touched, "it changed a sample; work on a copy" if touched else "unchanged"
         ),
-        Verdict(
-            "leaves its inputs alone",
-            not touched,
-            "it changed a sample; work on a copy" if touched else "unchanged",
-        ),
-        Verdict(
-            "finds a useless marker useless",
-            off_diagonal < _CURVE_ERROR,
-            f"{off_diagonal:.3f} from the diagonal",
-        ),
+        Verdict("finds a useless marker useless", off_diagonal < _CURVE_ERROR, f"{off_diagonal:.3f} from the diagonal"),
         Verdict("recovers an easy scenario", off_truth < _CURVE_ERROR, f"ERMSE {off_truth:.3f}"),
     ]
     if "threshold_0.3" in easy:
         error = _distance(easy["threshold_0.3"].estimate, stats.norm.isf(0.3))
         verdicts.append(
-            Verdict(
-                "gives plausible thresholds", error < _THRESHOLD_ERROR, f"{error:.2f} sd from the average one"
-            )
+            Verdict("gives plausible thresholds", error < _THRESHOLD_ERROR, f"{error:.2f} sd from the average one")
         )
     return verdicts
 

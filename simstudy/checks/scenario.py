@@ -29,9 +29,7 @@ def check_scenario(scenario: Scenario, truth: Truth) -> list[Verdict]:
     return [
         Verdict("truth is accurate", truth.error < 1e-3, f"numerical error {truth.error:.0e}"),
         Verdict(
-            "truth matches simulation",
-            gap < _BOUND + truth.error,
-            f"largest gap {gap:.4f} with {_SUBJECTS:,} subjects",
+            "truth matches simulation", gap < _BOUND + truth.error, f"largest gap {gap:.4f} with {_SUBJECTS:,} subjects"
         ),
         Verdict("the healthy follow their law", healthy_gap < _BOUND, f"largest gap {healthy_gap:.4f}"),
         Verdict(

@@ -15,11 +15,11 @@ from simstudy.checks.estimator import check_estimator
 from simstudy.checks.scenario import check_scenario
 from simstudy.checks.verdict import Verdict
 from simstudy.cli.parser import Exit
-from simstudy.config import parse_overrides
 from simstudy.core import seeds
 from simstudy.core.grids import FPF
 from simstudy.errors import InputError, unknown
 from simstudy.files import write_atomically
+from simstudy.overrides import as_options
 from simstudy.plugins.estimator import load_estimator
 from simstudy.plugins.finding import FOLDERS, available, locate
 from simstudy.plugins.scenario import ScenarioFile
@@ -31,10 +31,6 @@ from simstudy.study.export import save_dataset
 from simstudy.study.spec import group_sizes
 
 _STARTER = Path(__file__).with_name("starter")
-
-
-def _options(arguments: Namespace) -> dict[str, Any]:
-    return {".".join(override.path): override.value for override in parse_overrides(arguments.overrides)}
 
 
 def list_command(arguments: Namespace) -> None:
@@ -75,7 +71,7 @@ def init_command(arguments: Namespace) -> None:
 
 def draw_command(arguments: Namespace) -> None:
     scenario = ScenarioFile(locate("scenario", arguments.scenario, Path.cwd()), Path.cwd()).scenario(
-        _options(arguments)
+        as_options(arguments.overrides)
     )
     samples = scenario.draw(seeds.generator(arguments.seed, "draw"), *group_sizes(arguments.size))
     save_dataset(arguments.file, *samples, arguments.marker)
@@ -86,18 +82,14 @@ def check_command(arguments: Namespace) -> Exit:
     if not path.is_file():
         named = available("scenario", Path.cwd()) | available("estimator", Path.cwd())
         if arguments.file not in named:
-            raise (
-                InputError(f"there is no file {path}")
-                if path.suffix
-                else unknown("name", arguments.file, named)
-            )
+            raise (InputError(f"there is no file {path}") if path.suffix else unknown("name", arguments.file, named))
         path = named[arguments.file]
     root = path.parents[1] if path.parent.name in FOLDERS.values() else path.parent
     if _is_estimator(path):
         estimator = load_estimator(path, root)
-        verdicts = check_estimator(estimator, estimator.options(_options(arguments)), _scenarios(root))
+        verdicts = check_estimator(estimator, estimator.options(as_options(arguments.overrides)), _scenarios(root))
     else:
-        scenario = ScenarioFile(path, root).scenario(_options(arguments))
+        scenario = ScenarioFile(path, root).scenario(as_options(arguments.overrides))
         verdicts = _check_and_draw(scenario, arguments.out / f"{path.stem}.png")
     print("\n".join(map(str, verdicts)))
     return Exit.COMPLETE if all(verdict.passed for verdict in verdicts) else Exit.ERROR

@@ -13,9 +13,7 @@ from simstudy.messages import say
 def main(words: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(sys.argv[1:] if words is None else words)
-        command = getattr(
-            importlib.import_module(f"simstudy.cli.{arguments.module}"), f"{arguments.command}_command"
-        )
+        command = getattr(importlib.import_module(f"simstudy.cli.{arguments.module}"), f"{arguments.command}_command")
         return command(arguments) or Exit.COMPLETE
     except InputError as error:
         say(f"error: {' '.join(str(error).splitlines())}")

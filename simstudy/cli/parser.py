@@ -45,9 +45,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="simstudy", description="Simulation studies of covariate-adjusted ROC (AROC) estimators."
-    )
+    parser = _Parser(prog="simstudy", description="Simulation studies of covariate-adjusted ROC (AROC) estimators.")
     parser.add_argument("--version", action="version", version=importlib.metadata.version("simstudy"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -76,11 +74,7 @@ def _study_commands(command: Any) -> None:
     add = on_study("run", "run a study, or resume it, and write its report")
     add("--jobs", **jobs)
     add("--shard", metavar="i/N", help="run only share i of N, counting from 0, and write only fits")
-    add(
-        "--no-report",
-        action="store_true",
-        help="write the Parquet tables, but no page, figures or text tables",
-    )
+    add("--no-report", action="store_true", help="write the Parquet tables, but no page, figures or text tables")
     add("--retry-failed", action="store_true", help="do the failed fits again")
 
     add = command("report", "studies", "score a folder's fits, and write its report")
@@ -123,13 +117,7 @@ def _authoring_commands(command: Any) -> None:
     add = command("check", "authoring", "check a scenario or an estimator")
     add("file", metavar="FILE", help="its file, or its name")
     add("overrides", nargs="*", metavar="key=value", help="its parameters or options")
-    add(
-        "--out",
-        type=Path,
-        default=Path("results/checks"),
-        metavar="DIR",
-        help="where a scenario's figure goes",
-    )
+    add("--out", type=Path, default=Path("results/checks"), metavar="DIR", help="where a scenario's figure goes")
 
     add = command("draw", "authoring", "write one dataset of a scenario as CSV")
     add("scenario")
@@ -163,30 +151,15 @@ def _data_commands(command: Any) -> None:
         add("--cluster", metavar="COLUMN", help="resample whole clusters, such as subjects with several rows")
         add("--estimator", nargs="+", action="extend", metavar="NAME", help=f"default: {estimator}")
         add("--level", type=float, default=0.95, help="of intervals (default: 0.95)")
-        add(
-            "--paauc-fpf",
-            type=float,
-            default=0.2,
-            metavar="FPF",
-            help="where the partial area ends (default: 0.2)",
-        )
+        add("--paauc-fpf", type=float, default=0.2, metavar="FPF", help="where the partial area ends (default: 0.2)")
         add("--seed", type=int, default=1)
         add("--json", action="store_true", help="print one JSON object")
         add("--out", type=Path, metavar="DIR", help="write report.html, figures and tables")
-        add(
-            "--encoding",
-            default="utf-8-sig",
-            help="of a text file, such as cp1252 or utf-16 (default: UTF-8)",
-        )
+        add("--encoding", default="utf-8-sig", help="of a text file, such as cp1252 or utf-16 (default: UTF-8)")
         add("--decimal", choices=[".", ","], help="the decimal mark, if the numbers do not show it")
         add("--sheet", help="of a workbook, if several have the columns")
         if name in ("fit", "compare"):
-            add(
-                "--fpf",
-                type=float,
-                default=0.1,
-                help="give the TPF, and any thresholds, at this FPF (default: 0.1)",
-            )
+            add("--fpf", type=float, default=0.1, help="give the TPF, and any thresholds, at this FPF (default: 0.1)")
             add("--tpf", type=float, default=0.8, help="give the FPF at this TPF (default: 0.8)")
         return add
 

@@ -10,12 +10,12 @@ from tabulate import tabulate
 from simstudy import cluster
 from simstudy.api import finish, open_study
 from simstudy.cli.parser import Exit
-from simstudy.config import parse_overrides
 from simstudy.engine.forecast import forecast
 from simstudy.engine.replay import replay
 from simstudy.engine.running import run_fits
 from simstudy.errors import InputError
 from simstudy.messages import say
+from simstudy.overrides import parse_overrides
 from simstudy.study.plan import Shard
 from simstudy.study.spec import Key, Study, group_sizes
 
@@ -35,9 +35,7 @@ def _tell(counts: dict[str, int]) -> Exit:
     say(
         "Fits: "
         + ", ".join(
-            f"{counts[status]:,} {word}"
-            for status, word in words.items()
-            if counts.get(status) or status == "ok"
+            f"{counts[status]:,} {word}" for status, word in words.items() if counts.get(status) or status == "ok"
         )
     )
     return Exit.of(counts)
@@ -46,9 +44,7 @@ def _tell(counts: dict[str, int]) -> Exit:
 def run_command(arguments: Namespace) -> Exit:
     shard = Shard.parse(arguments.shard) if arguments.shard is not None else None
     study, folder = _study(arguments)
-    code = _tell(
-        run_fits(study, folder, jobs=arguments.jobs, shard=shard, retry_failed=arguments.retry_failed)
-    )
+    code = _tell(run_fits(study, folder, jobs=arguments.jobs, shard=shard, retry_failed=arguments.retry_failed))
     if code == Exit.INCOMPLETE:
         say("Stopped. The finished fits are saved, and the same command resumes.")
     elif not shard:
@@ -72,9 +68,7 @@ def plan_command(arguments: Namespace) -> None:
     found = forecast(study, folder, arguments.jobs)
     print(f"{study.name} at {study.replicates:,} replicates, from {found.basis}:")
     print(f"  fits to run  {found.to_run:,} of {found.fits:,}")
-    print(
-        f"  time         {found.core_hours:.3g} core-hours ({found.core_hours * 60:,.1f} core-minutes) on this CPU"
-    )
+    print(f"  time         {found.core_hours:.3g} core-hours ({found.core_hours * 60:,.1f} core-minutes) on this CPU")
     print(f"  disk         {found.gigabytes * 1000:,.0f} MB\n")
     headings, rows = ["score", "MCSE, typical cell", "MCSE, worst cell"], []
     if arguments.mcse:

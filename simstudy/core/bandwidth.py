@@ -24,7 +24,5 @@ def best_sharpness(x: Array, values: Array, step: float) -> Array:
     scores = np.log(scores + 1e-20 * len(x)) + 1e-11 * candidates[:, None]
     fine = np.linspace(0, top, _SUBDIVISIONS * (len(candidates) - 1) + 1)
     flat_at_infinity = (1, np.zeros(len(candidates)))
-    interpolate = CubicSpline(candidates, np.eye(len(candidates)), bc_type=(flat_at_infinity, "not-a-knot"))(
-        fine
-    )
+    interpolate = CubicSpline(candidates, np.eye(len(candidates)), bc_type=(flat_at_infinity, "not-a-knot"))(fine)
     return np.sinh(fine[(scores.T @ interpolate.T).argmin(axis=1)]) / extent

@@ -37,9 +37,7 @@ class Batch:
         if not (least >= 0 and most < np.inf and smallest_sum > 0):
             raise InvalidEstimate("weights must be finite, not negative, and not all 0")
         if len(weights) != len(low) and 1 not in (len(weights), len(low)):
-            raise InvalidEstimate(
-                f"there are {len(weights)} draws of weights for {len(low)} of placement values"
-            )
+            raise InvalidEstimate(f"there are {len(weights)} draws of weights for {len(low)} of placement values")
         return low, high, weights
 
     def tail(self, x: Covariates, y: Array) -> tuple[Array, Array]:
@@ -108,24 +106,15 @@ class Batch:
     def _finite(self, what: str, values: Any, size: int) -> Array:
         array = self._array(what, values, size)
         if not np.isfinite(curves.extent(array)).all():
-            raise InvalidEstimate(
-                f"{what} hold NaN or infinity ({(~np.isfinite(array)).sum()} of {array.size})"
-            )
+            raise InvalidEstimate(f"{what} hold NaN or infinity ({(~np.isfinite(array)).sum()} of {array.size})")
         return array
 
     def _array(self, what: str, values: Any, size: int) -> Array:
         try:
             array = np.ascontiguousarray(values, dtype=float)
         except (TypeError, ValueError):
-            raise InvalidEstimate(
-                f"{what} must be an array of numbers, not a {type(values).__name__}"
-            ) from None
-        if (
-            array.ndim > 2
-            or array.shape[-1] != size
-            or not array.size
-            or (self._point and array.size != size)
-        ):
+            raise InvalidEstimate(f"{what} must be an array of numbers, not a {type(values).__name__}") from None
+        if array.ndim > 2 or array.shape[-1] != size or not array.size or (self._point and array.size != size):
             expected = f"({size},); draws go in Estimate(draws=...)" if self._point else f"(draws, {size})"
             raise InvalidEstimate(f"{what} have shape {array.shape}; expected {expected}")
         return array.reshape(-1, size)

@@ -38,9 +38,7 @@ def mixture_regression(
     centre, scale, z = float(healthy.y.mean()), float(healthy.y.std(ddof=1)), design(healthy.x)
     length, columns = -(-draws // chains), z.shape[1]
     if draws * components * columns > _MOST_STORED:
-        raise InputError(
-            f"draws x components x columns is over the limit of {_MOST_STORED:,}; keep fewer draws"
-        )
+        raise InputError(f"draws x components x columns is over the limit of {_MOST_STORED:,}; keep fewer draws")
     data, prior = chain.data_of(z, (healthy.y - centre) / scale), chain.Prior(s0, columns + 2.0, a, b, alpha)
     kept, sums = chain.empty_kept(data, components, chains * length), chain.empty_sums(data)
     labels, scratch = chain.empty_labels(data, prior, components), chain.empty_scratch(data, components)
@@ -48,9 +46,7 @@ def mixture_regression(
     for k in range(chains):
         # The components start equal, so the starting weights alone decide the first labels.
         weights = _published_weights(components) if chains == 1 else rng.dirichlet(np.full(components, 0.5))
-        state = chain.state_of(
-            weights, least_squares, np.ones(components), np.zeros(columns), np.eye(columns)
-        )
+        state = chain.state_of(weights, least_squares, np.ones(components), np.zeros(columns), np.eye(columns))
         share = chain.Kept(*(array[k * length : (k + 1) * length] for array in kept))
         run_chain(rng, data, prior, state, labels, scratch, share, sums, burn_in, label_swaps)
     sd = 1 / np.sqrt(kept.tau)

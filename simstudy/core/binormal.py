@@ -20,9 +20,7 @@ def roc_glm(z: Array, detected: Array, weights: Array) -> Array:
     `z` is (n, p), `detected` is Pr(U <= t) at the CUTS, (draws, n, cuts), and `weights` is (draws, n).
     The ridge is far too small to show, but keeps a perfect marker's coefficients finite.
     """
-    design = np.column_stack(
-        [np.ones(len(z) * len(CUTS)), np.tile(ndtri(CUTS), len(z)), z.repeat(len(CUTS), 0)]
-    )
+    design = np.column_stack([np.ones(len(z) * len(CUTS)), np.tile(ndtri(CUTS), len(z)), z.repeat(len(CUTS), 0)])
     response = detected.reshape(len(detected), -1)
     shares = (weights / weights.sum(axis=1, keepdims=True)).repeat(len(CUTS), axis=1)
     coefficients = np.zeros((max(len(response), len(shares)), design.shape[1]))
@@ -51,9 +49,7 @@ def binormal(estimate: Estimate, diseased: Sample) -> Estimate:
         if (tpf := Batch(part, diseased, point=point).curve(CUTS)) is None:
             return part
         if not isinstance(tpf, np.ndarray):
-            raise InvalidEstimate(
-                "binormal needs placement values or draws, not a curve with limits of its own"
-            )
+            raise InvalidEstimate("binormal needs placement values or draws, not a curve with limits of its own")
         a, b = roc_glm(np.empty((1, 0)), tpf[:, None], np.ones((1, 1))).T[..., None]
         return replace(
             part,
@@ -61,6 +57,4 @@ def binormal(estimate: Estimate, diseased: Sample) -> Estimate:
             area=lambda limit: ndtr(a / np.hypot(1, b)) if limit == 1 else None,
         )
 
-    return replace(
-        smoothed(estimate, True), draws=lambda: (smoothed(part, False) for part in estimate.batches())
-    )
+    return replace(smoothed(estimate, True), draws=lambda: (smoothed(part, False) for part in estimate.batches()))

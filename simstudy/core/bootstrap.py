@@ -35,30 +35,20 @@ def resampled(
     """
     if count == 0:
         return None
-    factors = (
-        [strata.codes(healthy.x)]
-        if strata
-        else [Levels(healthy, f).codes(healthy.x) for f in healthy.factors]
-    )
+    factors = [strata.codes(healthy.x)] if strata else [Levels(healthy, f).codes(healthy.x) for f in healthy.factors]
     factors.sort(key=lambda codes: np.bincount(codes).min())
     within = factors[0] if factors else np.zeros(len(healthy), np.int64)
     if healthy.cluster is None or diseased.cluster is None:
         draw, at_risk = _subjects(within, len(diseased)), factors[1:]
     else:
         draw, at_risk = _clusters(within, healthy.cluster, diseased.cluster), factors
-    stream, step, levels = (
-        seeds.fork(rng),
-        batch_size(max(len(healthy), len(diseased))),
-        [*map(grouped, at_risk)],
-    )
+    stream, step, levels = (seeds.fork(rng), batch_size(max(len(healthy), len(diseased))), [*map(grouped, at_risk)])
 
     def batches() -> Iterator[Estimate]:
         resample_rng, kept, tried = seeds.generator(stream), 0, 0
         while kept < count:
             if tried > _MOST_REDRAWN * (kept + 20):
-                raise InputError(
-                    "too few healthy subjects to resample: nearly every resample loses a level or term"
-                )
+                raise InputError("too few healthy subjects to resample: nearly every resample loses a level or term")
             healthy_counts, diseased_counts = draw(resample_rng, min(step, count - kept))
             tried += len(healthy_counts)
             for order, bounds in levels:
@@ -74,10 +64,7 @@ def resampled(
 def _subjects(within: Indices, n_diseased: int) -> Callable[[np.random.Generator, int], tuple[Array, Array]]:
     # The diseased are not stratified: their covariate distribution is part of the estimand.
     healthy, diseased = grouped(within), grouped(np.zeros(n_diseased, np.int64))
-    return lambda rng, draws: (
-        bootstrap_counts(rng, draws, *healthy),
-        bootstrap_counts(rng, draws, *diseased),
-    )
+    return lambda rng, draws: (bootstrap_counts(rng, draws, *healthy), bootstrap_counts(rng, draws, *diseased))
 
 
 def _clusters(

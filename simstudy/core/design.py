@@ -19,9 +19,7 @@ def _dummies(levels: Levels, x: Covariates) -> Array:
 
 def _limit_columns(columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise InputError(
-            f"the model has {columns:,} columns; the limit is {MAX_COLUMNS}. Use fewer levels or knots"
-        )
+        raise InputError(f"the model has {columns:,} columns; the limit is {MAX_COLUMNS}. Use fewer levels or knots")
 
 
 def linear_design(healthy: Sample) -> Design:
@@ -66,9 +64,7 @@ def spline_design(healthy: Sample, knots: int | Mapping[str, int]) -> Design:
         raise InputError(f"knots gives no number for {name}")
     levels = {name: Levels(healthy, name) for name in healthy.factors}
     groups = len(levels[healthy.by]) if healthy.by else 1
-    _limit_columns(
-        1 + sum(len(each) - 1 for each in levels.values()) + groups * sum(k + 3 for k in counts.values())
-    )
+    _limit_columns(1 + sum(len(each) - 1 for each in levels.values()) + groups * sum(k + 3 for k in counts.values()))
 
     def group_of(x: Covariates) -> Array:
         return levels[healthy.by].codes(x) if healthy.by else np.zeros(x.size)  # type: ignore[return-value]

@@ -57,11 +57,7 @@ def strata_model(healthy: Sample, strata: Cells) -> Callable[[Array], Estimate]:
         shares = ranks.shares_from(weights, order, bounds)
 
         def share_from(positions: Indices) -> Array:
-            return (
-                shares.take(positions, axis=1)
-                if positions.ndim == 1
-                else np.take_along_axis(shares, positions, 1)
-            )
+            return shares.take(positions, axis=1) if positions.ndim == 1 else np.take_along_axis(shares, positions, 1)
 
         def tail(x: Covariates, y: Array) -> Tied:
             ends = [share_from(each) for each in positions(x, y)]

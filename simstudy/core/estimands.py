@@ -31,7 +31,5 @@ def standard_estimands(
             statistics[threshold_name(fpf)] = partial(Batch.threshold, x=threshold_at, fpf=fpf)
     intervals = measure(estimate, diseased, statistics, level)
     if "aroc" not in intervals:
-        raise InvalidEstimate(
-            "fit returned no placement values, and no Estimate with placements, tail or curve"
-        )
+        raise InvalidEstimate("fit returned no placement values, and no Estimate with placements, tail or curve")
     return intervals

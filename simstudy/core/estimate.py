@@ -29,9 +29,7 @@ class Interval(NamedTuple):
 class Posterior:
     """What the checks of a Bayesian model need."""
 
-    traces: Callable[
-        [], Mapping[str, Array]
-    ]  # quantities that no relabelling changes, (chains, draws a chain)
+    traces: Callable[[], Mapping[str, Array]]  # quantities that no relabelling changes, (chains, draws a chain)
     simulate: Callable[[np.random.Generator], Array]  # a new healthy marker sample, from a random draw
 
 
@@ -60,9 +58,7 @@ class Estimate:
     threshold: Callable[[Covariates, Any], Any] | None = field(default=None, kw_only=True)
     curve: Callable[[Array], Any] | None = field(default=None, kw_only=True)
     area: Callable[[float], Any] | None = field(default=None, kw_only=True)
-    draws: "Estimate | Callable[[], Iterable[Estimate]] | ArrayLike | None" = field(
-        default=None, kw_only=True
-    )
+    draws: "Estimate | Callable[[], Iterable[Estimate]] | ArrayLike | None" = field(default=None, kw_only=True)
     diagnostics: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     posterior: Posterior | None = field(default=None, kw_only=True)
 

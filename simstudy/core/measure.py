@@ -9,9 +9,7 @@ from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.samples import Array, Sample
 
-Statistic = Callable[
-    [Batch], Array | Interval | None
-]  # (draws, m); None if the estimator does not provide it
+Statistic = Callable[[Batch], Array | Interval | None]  # (draws, m); None if the estimator does not provide it
 Name = TypeVar("Name")
 
 # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it returns each fit's
@@ -32,9 +30,7 @@ class Values(NamedTuple):
         return np.concatenate(self.batches)
 
 
-def evaluate(
-    estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic]
-) -> dict[Name, Values]:
+def evaluate(estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic]) -> dict[Name, Values]:
     """Each statistic that the estimate provides, at the point estimate and at every draw."""
     batches: dict[Name, list[Array]] = {name: [] for name in statistics}
     for draws in estimate.batches():
@@ -63,9 +59,7 @@ def interval(values: Values, level: float) -> Interval:
     result, room = np.empty((3, distinct)), np.empty((max(_GATHERED // count, 8), count))
     for start in range(0, distinct, len(room)):
         columns = slice(start, min(start + len(room), distinct))
-        draws = np.concatenate(
-            [batch[:, columns].T for batch in batches], axis=1, out=room[: columns.stop - start]
-        )
+        draws = np.concatenate([batch[:, columns].T for batch in batches], axis=1, out=room[: columns.stop - start])
         result[:, columns] = draws.mean(axis=1), *_percentiles(draws, (1 - level) / 2)
     mean, low, high = result.repeat(size // distinct, axis=1)
     return Interval(mean if point is None else point, low, high)
@@ -75,9 +69,7 @@ def measure(
     estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic], level: float
 ) -> dict[Name, Interval]:
     """`evaluate`, reduced to intervals."""
-    return {
-        name: interval(values, level) for name, values in evaluate(estimate, diseased, statistics).items()
-    }
+    return {name: interval(values, level) for name, values in evaluate(estimate, diseased, statistics).items()}
 
 
 def _percentiles(draws: Array, share: float) -> tuple[Array, Array]:

@@ -30,9 +30,7 @@ def normal_model(design: Design, centre: float = 0.0, scale: float = 1.0) -> Cal
         def checked_tiles(x: Covariates) -> Array:
             z = x.derived(tiles)
             if beta.shape != (*w.shape, z.shape[1]) or sigma.shape != w.shape:
-                raise ValueError(
-                    f"coefficients {beta.shape} and sd {sigma.shape} do not fit {z.shape[1]} columns"
-                )
+                raise ValueError(f"coefficients {beta.shape} and sd {sigma.shape} do not fit {z.shape[1]} columns")
             return z
 
         def tail(x: Covariates, y: Array) -> Array:

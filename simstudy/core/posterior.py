@@ -34,11 +34,7 @@ def from_posterior(
     def batches() -> Iterator[Estimate]:
         weights_rng = seeds.generator(stream)
         for start in range(0, count, step):
-            batch = as_estimate(
-                model(**{name: values[start : start + step] for name, values in parameters.items()})
-            )
-            yield replace(
-                batch, weights=dirichlet_weights(weights_rng, min(step, count - start), len(diseased))
-            )
+            batch = as_estimate(model(**{name: values[start : start + step] for name, values in parameters.items()}))
+            yield replace(batch, weights=dirichlet_weights(weights_rng, min(step, count - start), len(diseased)))
 
     return Estimate(draws=batches)

@@ -31,9 +31,7 @@ def linear_model(
     original = np.linalg.lstsq(z, (healthy.y - centre) / scale)[0]
     residuals = (healthy.y - centre) / scale - z @ original
     if normal and residuals.std() < TIE_TOLERANCE:
-        raise InputError(
-            "the healthy marker has no variation left after the covariates, so it cannot be normal"
-        )
+        raise InputError("the healthy marker has no variation left after the covariates, so it cannot be normal")
     least_squares, as_normal = LeastSquares(z, residuals), normal_model(design, centre, scale)
 
     def model(shift: Array, rss: Array, rows: Indices, sizes: Indices) -> Estimate:
@@ -58,6 +56,4 @@ def linear_model(
     for _, point in refit(np.ones((1, n)), np.ones((1, len(diseased)))):
         return replace(point, draws=resampled(healthy, diseased, rng, resamples, refit))
     within = f" within a level of {healthy.by}" if healthy.by else ""
-    raise InputError(
-        f"the covariates {', '.join(healthy.x)} are collinear or constant among the healthy{within}"
-    )
+    raise InputError(f"the covariates {', '.join(healthy.x)} are collinear or constant among the healthy{within}")

@@ -47,9 +47,7 @@ def forecast(study: Study, folder: Path, jobs: int | None) -> Forecast:
 def _from_fits(study: Study, wanted: pd.DataFrame, folder: Path, basis: str) -> Forecast:
     index = Store(folder, repair=False).index
     # The median, because a worker's first fit also loads the kernels.
-    seconds = (
-        plan.ledger(study, index).query("status != 'stale'").groupby(_KIND, observed=True)["seconds"].median()
-    )
+    seconds = plan.ledger(study, index).query("status != 'stale'").groupby(_KIND, observed=True)["seconds"].median()
     to_run = wanted[plan.unfinished(wanted)].groupby(_KIND, observed=True).size()
     summary = derive(folder, study).summary
     if not (summary["n"] > 1).any():

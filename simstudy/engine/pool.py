@@ -29,9 +29,7 @@ def worker_count(jobs: int | None) -> int:
         if not 1 <= jobs <= 1024:
             raise InputError(f"--jobs cannot be {jobs}: give a number of workers from 1 to 1024")
         return jobs
-    granted = (
-        os.environ.get(name, "") for name in ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
-    )
+    granted = (os.environ.get(name, "") for name in ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC"))
     return min([joblib.cpu_count(), *(int(count) for count in granted if count.isdigit() and int(count))])
 
 

@@ -41,9 +41,7 @@ class Progress:
         if self._bar.disable and elapsed > self._next_line and self._done:
             self._next_line = elapsed + min(elapsed, _LONGEST_GAP)
             left = tqdm.format_interval(elapsed * (self._total / self._done - 1))
-            say(
-                f"{self._done:,} of {self._total:,} fits in {tqdm.format_interval(elapsed)}; about {left} left"
-            )
+            say(f"{self._done:,} of {self._total:,} fits in {tqdm.format_interval(elapsed)}; about {left} left")
 
     def close(self) -> None:
         self._bar.close()

@@ -18,12 +18,7 @@ from simstudy.study.truths import truth_of
 
 
 def run_fits(
-    study: Study,
-    folder: Path,
-    *,
-    jobs: int | None,
-    shard: plan.Shard | None = None,
-    retry_failed: bool = False,
+    study: Study, folder: Path, *, jobs: int | None, shard: plan.Shard | None = None, retry_failed: bool = False
 ) -> dict[str, int]:
     """Run what is missing or stale, of the shard's share if one is given. Returns that share's counts by status."""
     workers = worker_count(jobs)
@@ -48,10 +43,7 @@ def run_fits(
         truth_of(study, label, folder)
     if len(to_do):
         compile_all()
-        keys, fingerprint = (
-            map(Key._make, to_do[KEY].itertuples(index=False)),
-            functools.cache(study.fingerprint),
-        )
+        keys, fingerprint = (map(Key._make, to_do[KEY].itertuples(index=False)), functools.cache(study.fingerprint))
         with (
             closing(outcomes(study, keys, workers)) as finishing,
             closing(Writer(folder)) as writer,
@@ -59,9 +51,7 @@ def run_fits(
         ):
             for finished in finishing:
                 for key, row in finished:
-                    writer.add(
-                        {**key._asdict(), "fingerprint": fingerprint(key.scenario, key.estimator), **row}
-                    )
+                    writer.add({**key._asdict(), "fingerprint": fingerprint(key.scenario, key.estimator), **row})
                     progress.add(key, row)
                     counts[row["status"]] += 1
                 writer.save_if_due()

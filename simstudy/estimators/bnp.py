@@ -50,8 +50,6 @@ def fit(
     if not isinstance(knots, str):
         return fit_with(knots)
     fits = {count: fit_with(count) for count in (AUTO_KNOTS if healthy.continuous else [0])}
-    best = min(
-        fits, key=lambda count: fits[count].diagnostics[criterion] * (1 if criterion == "waic" else -1)
-    )
+    best = min(fits, key=lambda count: fits[count].diagnostics[criterion] * (1 if criterion == "waic" else -1))
     table = [{"knots": count, **each.diagnostics} for count, each in fits.items()]
     return replace(fits[best], diagnostics={**fits[best].diagnostics, "knots": best, "knot_choice": table})

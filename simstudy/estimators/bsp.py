@@ -22,15 +22,5 @@ def fit(
 ) -> Estimate:
     design = linear_design(healthy)
     return mixture_regression(
-        healthy,
-        diseased,
-        rng,
-        design,
-        components=1,
-        burn_in=burn_in,
-        draws=draws,
-        chains=chains,
-        s0=S0,
-        a=a,
-        b=b,
+        healthy, diseased, rng, design, components=1, burn_in=burn_in, draws=draws, chains=chains, s0=S0, a=a, b=b
     )

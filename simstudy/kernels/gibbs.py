@@ -24,9 +24,7 @@ def log_label_probability(labels: Labels, first: int, last: int, later: int) -> 
     for l in range(last, first - 1, -1):
         count = labels.counts[np.uint64(l)]
         if l < len(labels.counts) - 1:
-            result += (
-                table[0, np.uint64(count)] + table[1, np.uint64(later)] - table[2, np.uint64(count + later)]
-            )
+            result += table[0, np.uint64(count)] + table[1, np.uint64(later)] - table[2, np.uint64(count + later)]
         later += count
     return result
 
@@ -96,9 +94,7 @@ def draw_coefficients(rng: Any, data: Data, state: State, labels: Labels, scratc
 
 
 @inlined
-def draw_precisions(
-    rng: Any, data: Data, prior: Prior, state: State, labels: Labels, scratch: Scratch
-) -> None:
+def draw_precisions(rng: Any, data: Data, prior: Prior, state: State, labels: Labels, scratch: Scratch) -> None:
     """Step 4: tau_l ~ Gamma(a + n_l / 2, rate b + RSS_l / 2)."""
     for l in range(len(state.tau)):
         rss, beta, fitted = 0.0, state.beta[l], scratch.vectors[0]

@@ -108,6 +108,4 @@ def _writable_cache() -> Path:
         # The cache holds code, so it must be nobody else's.
         if os.access(folder, os.W_OK) and folder.stat().st_uid == os.getuid():
             return folder
-    raise OSError(
-        f"cannot write compiled kernels to {preferred}; set NUMBA_CACHE_DIR to a folder of your own"
-    )
+    raise OSError(f"cannot write compiled kernels to {preferred}; set NUMBA_CACHE_DIR to a folder of your own")

@@ -7,18 +7,7 @@ import numpy as np
 
 from simstudy.kernels.chain import Data, DensitySums, Labels, Scratch, State
 from simstudy.kernels.jit import inlined
-from simstudy.kernels.lanes import (
-    TILE,
-    maximum,
-    minimum,
-    positions,
-    store,
-    tile_at,
-    tile_of,
-    tile_within,
-    total,
-    where,
-)
+from simstudy.kernels.lanes import TILE, maximum, minimum, positions, store, tile_at, tile_of, tile_within, total, where
 from simstudy.kernels.linalg import clear, combine, combine_symmetric, normal_equations
 from simstudy.kernels.mixture import component_means
 from simstudy.kernels.special import exp, log
@@ -113,9 +102,7 @@ def summarise_components(data: Data, labels: Labels) -> None:
             clear(labels.products[l])
         elif l != largest:
             members = labels.members[labels.list_of[l], : labels.counts[l]]
-            labels.squares[l] = normal_equations(
-                labels.gram[l], labels.products[l], data.rows, data.y, members, size
-            )
+            labels.squares[l] = normal_equations(labels.gram[l], labels.products[l], data.rows, data.y, members, size)
             combine_symmetric(gram, gram, -1.0, labels.gram[l], size)
             combine(products, products, -1.0, labels.products[l])
             labels.squares[largest] -= labels.squares[l]

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 CHUNK = 8  # lanes along a row of a small matrix
@@ -20,6 +20,7 @@ TILE = 16  # lanes across subjects
 
 _DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 _FUSE = ("contract",)
+intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which type checkers cannot see
 
 
 def padded(size: int, width: int = CHUNK) -> int:
@@ -87,9 +88,7 @@ def _elementwise(function: Any, arity: int, build: Callable[..., Any], element: 
         vectors = [
             value
             if isinstance(kind, Lanes)
-            else _fill(
-                builder, context.cast(builder, value, kind, types.float64), signature.return_type.width
-            )
+            else _fill(builder, context.cast(builder, value, kind, types.float64), signature.return_type.width)
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return build(builder, *vectors)
@@ -181,9 +180,7 @@ def _loader(width: int) -> Any:
 
 def _filler(width: int) -> Any:
     def fill(typing: Any, value: Any) -> Any:
-        return Lanes(width)(types.float64), lambda context, builder, _, values: _fill(
-            builder, values[0], width
-        )
+        return Lanes(width)(types.float64), lambda context, builder, _, values: _fill(builder, values[0], width)
 
     return intrinsic(fill)
 
@@ -238,9 +235,7 @@ def positions(typing: Any, like: Any) -> Any:
 @intrinsic
 def lane(typing: Any, value: Any, position: Any) -> Any:
     """One lane, as a number."""
-    return types.float64(value, types.intp), lambda context, builder, _, values: builder.extract_element(
-        *values
-    )
+    return types.float64(value, types.intp), lambda context, builder, _, values: builder.extract_element(*values)
 
 
 @intrinsic

@@ -183,16 +183,10 @@ def solve_transposed(batch: Systems, vectors: Array, size: int) -> None:
             k = np.uint64(batch.of_vector[v])
             known = vectors[v, j] * batch.reciprocals[k, j]
             for c in range(_diagonal_chunk(j), size, CHUNK):
-                store(
-                    vectors, (v, c), chunk_at(vectors, (v, c)) - known * chunk_at(batch.matrices, (k, j, c))
-                )
+                store(vectors, (v, c), chunk_at(vectors, (v, c)) - known * chunk_at(batch.matrices, (k, j, c)))
     for v in range(len(vectors)):
         for c in range(0, size, CHUNK):
-            store(
-                vectors,
-                (v, c),
-                chunk_at(vectors, (v, c)) * chunk_at(batch.reciprocals, (batch.of_vector[v], c)),
-            )
+            store(vectors, (v, c), chunk_at(vectors, (v, c)) * chunk_at(batch.reciprocals, (batch.of_vector[v], c)))
 
 
 @inner

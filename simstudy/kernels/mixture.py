@@ -41,9 +41,7 @@ def upper_tails(weights: Array, coefficients: Array, sd: Array, tiles: Array, y:
     return out
 
 
-def upper_quantiles(
-    weights: Array, coefficients: Array, sd: Array, tiles: Array, m: int, fpf: Array
-) -> Array:
+def upper_quantiles(weights: Array, coefficients: Array, sd: Array, tiles: Array, m: int, fpf: Array) -> Array:
     """The y at which Pr(Y > y | x) is `fpf`, (S, m). `fpf` is (1,), or (S,) with one for each draw."""
     out = np.empty((len(weights), m))
     means = aligned_zeros(weights.shape[1], TILE)
@@ -132,6 +130,4 @@ def _upper_quantiles(
         k = min(s, len(fpf) - 1)
         for t in range(len(tiles)):
             component_means(means, coefficients[s], tiles[t])
-            store_within(
-                out, (s, t * TILE), _solve_tail(weights[s], means, sd[s], inverse_sd[s], fpf[k], z[k])
-            )
+            store_within(out, (s, t * TILE), _solve_tail(weights[s], means, sd[s], inverse_sd[s], fpf[k], z[k]))

@@ -85,16 +85,7 @@ class LeastSquares:
         return np.ascontiguousarray(coefficients[:, : self._size]), rss
 
 
-@kernel(
-    reads(2),
-    reads(1),
-    reads(2, INT),
-    reads(1, INT),
-    typeof(linalg.systems(1, 1)),
-    writes(1),
-    writes(2),
-    writes(1),
-)
+@kernel(reads(2), reads(1), reads(2, INT), reads(1, INT), typeof(linalg.systems(1, 1)), writes(1), writes(2), writes(1))
 def _least_squares(
     rows: Array,
     y: Array,

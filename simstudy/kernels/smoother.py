@@ -55,9 +55,7 @@ def smooth(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
     starts = np.searchsorted(x, points[tiles] - reach)
     stops = np.searchsorted(x, np.maximum.reduceat(points, tiles) + reach, "right")
     rows, bounds, out = np.argsort(sharpness), np.append(0, counts.cumsum()), np.empty((len(values), len(at)))
-    _smooth(
-        x, values, distinct, rows, bounds, points, nearest, starts, stops, aligned_zeros(len(x), TILE), out
-    )
+    _smooth(x, values, distinct, rows, bounds, points, nearest, starts, stops, aligned_zeros(len(x), TILE), out)
     return out.take(np.argsort(order), axis=1)
 
 
@@ -125,7 +123,7 @@ def cross_validation(x: Array, values: Array, sharpness: Array) -> Array:
     return out
 
 
-def _interpolation(x: Array) -> tuple[Array, Array]:
+def _interpolation(x: Array) -> tuple[Array, Any]:
     """Chebyshev nodes across increasing x, and the matrix that takes values at them to values at x."""
     middle, half, nodes = (x[0] + x[-1]) / 2, (x[-1] - x[0]) / 2, chebpts1(_NODES)
     at_x, at_nodes = chebvander((x - middle) / (half or 1), _NODES - 1), chebvander(nodes, _NODES - 1)

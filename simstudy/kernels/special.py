@@ -18,9 +18,7 @@ _LOG_2 = math.log(2)
 _DENSITY_AT_0 = 1 / math.sqrt(2 * math.pi)
 
 
-def _interpolate(
-    function: Callable[[float], float], degree: int, low: float, high: float
-) -> tuple[float, ...]:
+def _interpolate(function: Callable[[float], float], degree: int, low: float, high: float) -> tuple[float, ...]:
     series = Chebyshev.interpolate(np.vectorize(function), degree, domain=[low, high])
     return tuple(series.convert(kind=Polynomial).coef.tolist())
 

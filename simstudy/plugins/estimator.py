@@ -20,9 +20,7 @@ from simstudy.plugins.loading import checked_options, keyword_parameters, load_m
 from simstudy.plugins.sources import is_r
 
 _COMMON_OPTIONS = {
-    "bootstrap": inspect.Parameter(
-        "bootstrap", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=Resamples
-    ),
+    "bootstrap": inspect.Parameter("bootstrap", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=Resamples),
     "binormal": inspect.Parameter("binormal", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=bool),
 }
 
@@ -39,9 +37,7 @@ class Estimator:
         """The checked options that differ from their defaults."""
         return checked_options(self.name, {**_COMMON_OPTIONS, **self.parameters}, given)
 
-    def fit(
-        self, healthy: Sample, diseased: Sample, rng: np.random.Generator, options: Mapping[str, Any]
-    ) -> Estimate:
+    def fit(self, healthy: Sample, diseased: Sample, rng: np.random.Generator, options: Mapping[str, Any]) -> Estimate:
         """Fit to copies of the samples, so that the next estimator sees them unchanged."""
         common = {name: options[name] for name in (_COMMON_OPTIONS.keys() & options) - self.parameters.keys()}
         function = partial(self.function, **{name: options[name] for name in options.keys() - common})
@@ -63,9 +59,7 @@ def from_function(name: str, function: Callable[..., Any], where: str, **known: 
     except TypeError:
         code = getattr(function, "__code__", None)
         line = code.co_firstlineno if code else 1
-        raise InputError(
-            f"{where}, line {line}: fit must be a function of (healthy, diseased, rng, ...)"
-        ) from None
+        raise InputError(f"{where}, line {line}: fit must be a function of (healthy, diseased, rng, ...)") from None
     return Estimator(name, function, keyword_parameters(function, 3), **known)
 
 
@@ -73,9 +67,7 @@ def load_estimator(path: Path, root: Path) -> Estimator:
     if is_r(path):
         function, parameters = rscript.load(path, root)
         first_line = path.read_text("utf-8", "replace").partition("\n")[0]
-        return Estimator(
-            path.stem, function, parameters, first_line.lstrip("# ") if first_line[:1] == "#" else ""
-        )
+        return Estimator(path.stem, function, parameters, first_line.lstrip("# ") if first_line[:1] == "#" else "")
     module = load_module(path, root)
     return from_function(
         path.stem,

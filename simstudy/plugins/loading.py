@@ -24,16 +24,12 @@ def load_module(path: Path, root: Path) -> types.ModuleType:
     """Run the file as it is now, along with the user's modules that it imports."""
     _users_files.update(map(str, dependencies(path, root)))
     for name, module in list(sys.modules.items()):
-        users = getattr(module, "__dict__", {}).get("__file__") in _users_files and not name.startswith(
-            "simstudy"
-        )
+        users = getattr(module, "__dict__", {}).get("__file__") in _users_files and not name.startswith("simstudy")
         if users or name.partition(".")[0] in ("scenarios", "estimators"):
             del sys.modules[name]
     # Last on the path, so that a user's random.py hides nothing.
     sys.path[:] = [entry for entry in sys.path if entry not in _users_folders]
-    _users_folders[:] = [
-        folder for folder in (str(path.parent), str(root.resolve())) if folder not in sys.path
-    ]
+    _users_folders[:] = [folder for folder in (str(path.parent), str(root.resolve())) if folder not in sys.path]
     sys.path += _users_folders
     importlib.invalidate_caches()
     module = types.ModuleType(f"{path.parent.name}.{path.stem}")
@@ -57,9 +53,7 @@ def errors_located(path: Path) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, InputError) and ", line " in str(error):
             raise
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in _users_files
-        ]
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in _users_files]
         where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else str(path)
         raise InputError(f"{where}: {describe(error)}") from error
 

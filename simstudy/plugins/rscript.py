@@ -30,9 +30,7 @@ class _Session:
 
     def __init__(self, path: Path, root: Path) -> None:
         if not (program := shutil.which("Rscript")):
-            raise InputError(
-                f"{path.name} needs R, but Rscript is not on the PATH; install R (Debian: r-base-core)"
-            )
+            raise InputError(f"{path.name} needs R, but Rscript is not on the PATH; install R (Debian: r-base-core)")
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         reader, writer = os.pipe()
         command = [program, str(built_in("runners") / "caller.R"), f"/dev/fd/{writer}"]
@@ -55,9 +53,7 @@ class _Session:
         if not line:
             status = self._process.wait()
             self._log.seek(0)
-            raise RError(
-                f"Rscript stopped with status {status}: {self._log.read()[-500:].decode(errors='replace')}"
-            )
+            raise RError(f"Rscript stopped with status {status}: {self._log.read()[-500:].decode(errors='replace')}")
         reply = json.loads(line)
         if "error" in reply:
             raise (NotApplicable if reply["not_applicable"] else RError)(reply["error"])
@@ -85,11 +81,7 @@ def _literal(value: Any) -> str:
         return f"intToUtf8(as.integer({_literal([ord(character) for character in value])}))"
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
-    return (
-        str(value)
-        if isinstance(value, int)
-        else float(value).hex().replace("inf", "Inf").replace("nan", "NaN")
-    )
+    return str(value) if isinstance(value, int) else float(value).hex().replace("inf", "Inf").replace("nan", "NaN")
 
 
 def load(path: Path, root: Path) -> tuple[Callable[..., Estimate], dict[str, inspect.Parameter]]:

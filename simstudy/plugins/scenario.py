@@ -6,13 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
-from simstudy.plugins.loading import (
-    checked_options,
-    errors_located,
-    keyword_parameters,
-    load_module,
-    required,
-)
+from simstudy.plugins.loading import checked_options, errors_located, keyword_parameters, load_module, required
 from simstudy.simulation.scenario import Scenario
 
 
@@ -30,7 +24,5 @@ class ScenarioFile:
         with errors_located(self.path):
             scenario = self._statement(**values) if callable(self._statement) else self._statement
         if not isinstance(scenario, Scenario):
-            raise InputError(
-                f"{self.path}, line 1: `scenario` gives a {type(scenario).__name__}, not a Scenario"
-            )
+            raise InputError(f"{self.path}, line 1: `scenario` gives a {type(scenario).__name__}, not a Scenario")
         return scenario

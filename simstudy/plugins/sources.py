@@ -62,9 +62,7 @@ def _imported(path: Path, folders: list[Path]) -> Iterator[Path]:
         for parts in (name.split(".") for name in names):
             if parts[0] != "simstudy":
                 modules = [start.joinpath(*parts[: k + 1]) for start in starts for k in range(len(parts))]
-                yield from (
-                    file for m in modules for file in (m.with_name(f"{m.name}.py"), m / "__init__.py")
-                )
+                yield from (file for m in modules for file in (m.with_name(f"{m.name}.py"), m / "__init__.py"))
             elif parts[1:2] in (["scenarios"], ["estimators"]) and parts[2:]:
                 yield built_in(parts[1]) / f"{parts[2]}.py"
 
@@ -79,10 +77,7 @@ def _code(path: Path) -> str:
         return path.read_text("latin-1")
     tree = parse(path)
     for node in ast.walk(tree):
-        if (
-            isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-            and ast.get_docstring(node) is not None
-        ):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
     return json.dumps(_structure(tree))
 

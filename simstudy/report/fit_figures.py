@@ -12,21 +12,14 @@ from simstudy.report import style
 _ROC_LABELS = "False positive fraction", "True positive fraction"
 
 
-def bands(
-    rows: pd.DataFrame, x: str, y: str, *, roc: bool = False, palette: Mapping[str, str] | None = None
-) -> Figure:
+def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False, palette: Mapping[str, str] | None = None) -> Figure:
     """Estimates with their limits. The columns are `panel`, `line`, `at`, `estimate`, `low` and `high`."""
     titles, colours = list(rows["panel"].unique()), palette or style.colours(rows["line"].unique())
-    figure, axes = style.panels(
-        titles, 2 if len(titles) <= 4 else 4, 3.2 if len(titles) <= 2 else 2, sharey=True
-    )
+    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 4, 3.2 if len(titles) <= 2 else 2, sharey=True)
     for (panel, line), part in rows.groupby(["panel", "line"], sort=False):
-        axis, (estimate, low, high) = (
-            axes[titles.index(panel)],
-            part[["estimate", "low", "high"]].to_numpy().T,
-        )
+        axis, (estimate, low, high) = (axes[titles.index(panel)], part[["estimate", "low", "high"]].to_numpy().T)
         if pd.api.types.is_numeric_dtype(part["at"]):
-            style.band(axis, part["at"].to_numpy(), estimate, low, high, colours[line])
+            style.band(axis, part["at"].to_numpy(), (estimate, low, high), colours[line])
         else:
             levels = list(rows["at"].unique())
             places = np.array([levels.index(at) for at in part["at"]]) + 0.1 * list(colours).index(line)
@@ -56,17 +49,14 @@ def traces(quantities: Mapping[str, Array]) -> Figure:
 
 
 def predictive(
-    marker: str, edges: Array, densities: Array, statistics: Mapping[str, tuple[float, Array]], colour: str
+    marker: str, edges: Array, densities: Array, statistics: Mapping[str, tuple[float, Array]], estimator: str
 ) -> Figure:
     """The healthy marker's histogram, the first row of `densities`, and statistics, among those of replicates."""
     figure, axes = style.panels([f"Density of {marker}", *statistics], 3, 1.6)
+    colour = style.colours([estimator])[estimator]
     centres = (edges[1:] + edges[:-1]) / 2
     style.band(
-        axes[0],
-        centres,
-        densities[1:].mean(axis=0),
-        *np.quantile(densities[1:], [0.025, 0.975], axis=0),
-        colour,
+        axes[0], centres, densities[1:].mean(axis=0), *np.quantile(densities[1:], [0.025, 0.975], axis=0), colour
     )
     axes[0].stairs(densities[0], edges, color="black", linewidth=0.8)
     for axis, (observed, replicated) in zip(axes[1:], statistics.values(), strict=True):
@@ -79,16 +69,12 @@ def predictive(
 def scenario(healthy: Sample, diseased: Sample, fpf: Array, curves: Mapping[str, Sequence[float]]) -> Figure:
     """One dataset against each covariate, and the true curves."""
     names = list(healthy.x)[:11]
-    figure, (*data_axes, roc_axis) = style.panels(
-        [*(f"Marker against {name}" for name in names), "Truth"], 3, 2.1
-    )
+    figure, (*data_axes, roc_axis) = style.panels([*(f"Marker against {name}" for name in names), "Truth"], 3, 2.1)
     groups = {"Healthy": "#0072B2", "Diseased": "#D55E00"}
     for axis, name in zip(data_axes, names, strict=True):
         for sample, colour in zip((healthy, diseased), groups.values(), strict=True):
             axis.scatter(sample.x[name], sample.y, s=4, color=colour, alpha=0.6, linewidths=0)
-    looks = {
-        name: {"color": "black", "linestyle": dashes} for name, dashes in zip(curves, ["-", ":"], strict=True)
-    }
+    looks = {name: {"color": "black", "linestyle": dashes} for name, dashes in zip(curves, ["-", ":"], strict=True)}
     for name, tpf in curves.items():
         roc_axis.plot(fpf, tpf, **looks[name])  # type: ignore[arg-type]
     style.roc_axes(roc_axis)

@@ -44,9 +44,7 @@ def render(plot: Plot) -> tuple[bytes, bytes]:
     return png.getvalue(), pdf.getvalue()
 
 
-def html(
-    title: str, notices: Sequence[str], sections: Sequence[Section], images: dict[str, str] | None = None
-) -> str:
+def html(title: str, notices: Sequence[str], sections: Sequence[Section], images: dict[str, str] | None = None) -> str:
     """The whole page if `images` holds its plots, or else a fragment with the tables alone."""
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     template = environment.get_template("sections.html.jinja" if images is None else "page.html.jinja")
@@ -55,9 +53,7 @@ def html(
 
 def text(title: str, notices: Sequence[str], sections: Sequence[Section]) -> str:
     """The page's words and tables, for a terminal."""
-    parts = [
-        part for each in sections for part in [each.text, *(table.text() for table in each.tables)] if part
-    ]
+    parts = [part for each in sections for part in [each.text, *(table.text() for table in each.tables)] if part]
     return "\n\n".join([title, *parts, *notices])
 
 

@@ -32,29 +32,19 @@ class Names:
     def present(self, rows: pd.DataFrame) -> tuple[list[str], dict[str, str]]:
         """The scenarios, and the estimators with their colours, that the rows hold."""
         scenarios, estimators = set(rows["scenario"].unique()), set(rows["estimator"].unique())
-        return [s for s in self.scenarios if s in scenarios], {
-            e: c for e, c in self.colours.items() if e in estimators
-        }
+        return [s for s in self.scenarios if s in scenarios], {e: c for e, c in self.colours.items() if e in estimators}
 
-    def panels(
-        self, rows: pd.DataFrame, columns: int, height: float, **sharing: Any
-    ) -> tuple[Figure, dict[str, Axes]]:
+    def panels(self, rows: pd.DataFrame, columns: int, height: float, **sharing: Any) -> tuple[Figure, dict[str, Axes]]:
         scenarios, _ = self.present(rows)
-        figure, axes = style.panels(
-            [self.scenarios[label] for label in scenarios], columns, height, **sharing
-        )
+        figure, axes = style.panels([self.scenarios[label] for label in scenarios], columns, height, **sharing)
         return figure, dict(zip(scenarios, axes, strict=True))
 
 
-def _dodged(
-    names: Names, rows: pd.DataFrame, axes: Mapping[str, Axes]
-) -> Iterator[tuple[Axes, pd.DataFrame]]:
+def _dodged(names: Names, rows: pd.DataFrame, axes: Mapping[str, Axes]) -> Iterator[tuple[Axes, pd.DataFrame]]:
     """Each panel and its rows, with their `colour` and `place`: sizes along x, and estimators side by side."""
     _, colours = names.present(rows)
     sizes = [group_sizes(size) for size in names.sizes]
-    size = pd.MultiIndex.from_tuples(sizes).get_indexer(
-        pd.MultiIndex.from_frame(rows[["n_healthy", "n_diseased"]])
-    )
+    size = pd.MultiIndex.from_tuples(sizes).get_indexer(pd.MultiIndex.from_frame(rows[["n_healthy", "n_diseased"]]))
     rank = pd.Index(list(colours)).get_indexer(rows["estimator"])
     placed = rows.assign(
         place=size + 0.84 * ((rank + 0.5) / len(colours) - 0.5), colour=np.array([*colours.values()])[rank]
@@ -63,9 +53,7 @@ def _dodged(
         axis = axes[str(label)]
         for k in range(1, len(sizes), 2):
             axis.axvspan(k - 0.5, k + 0.5, color="#F2F2F2", linewidth=0, zorder=0)
-        axis.set_xticks(
-            range(len(sizes)), [f"{h}, {d}" for h, d in sizes], rotation=30 if len(sizes) > 6 else 0
-        )
+        axis.set_xticks(range(len(sizes)), [f"{h}, {d}" for h, d in sizes], rotation=30 if len(sizes) > 6 else 0)
         axis.set_xlim(-0.5, len(sizes) - 0.5)
         axis.yaxis.set_major_locator(MaxNLocator(4))
         yield axis, cell
@@ -84,17 +72,13 @@ def violins(names: Names, scores: pd.DataFrame, score: str, label: str) -> Figur
                 at, breadth = stats["coords"], half * stats["vals"] / stats["vals"].max()
             else:  # one replicate, or no spread: a bar
                 at, breadth = values[:1].repeat(2), np.full(2, half)
-            shapes.append(
-                np.column_stack([place + np.append(breadth, -breadth[::-1]), np.append(at, at[::-1])])
-            )
+            shapes.append(np.column_stack([place + np.append(breadth, -breadth[::-1]), np.append(at, at[::-1])]))
             faces.append(colour)
             marks.append([place, *np.quantile(values, [0.25, 0.5, 0.75])])
         axis.add_collection(PolyCollection(shapes, facecolors=faces, edgecolors=faces, linewidths=0.7))
         places, low, median, high = np.array(marks).T
         axis.vlines(places, low, high, color="black", linewidth=0.6)
-        axis.plot(
-            places, median, "o", color="white", markersize=1.7, markeredgecolor="black", markeredgewidth=0.3
-        )
+        axis.plot(places, median, "o", color="white", markersize=1.7, markeredgecolor="black", markeredgewidth=0.3)
         if score == "bias":
             axis.axhline(0, **GUIDE)
         else:
@@ -109,41 +93,31 @@ def means(names: Names, summary: pd.DataFrame, score: str, label: str, guide: fl
     for axis, rows in _dodged(names, summary, axes):
         margin = 2 * rows[f"{score}_mcse"].fillna(0)
         axis.axhline(guide, **GUIDE)
-        axis.vlines(
-            rows["place"], rows[score] - margin, rows[score] + margin, colors=rows["colour"], linewidth=0.9
-        )
+        axis.vlines(rows["place"], rows[score] - margin, rows[score] + margin, colors=rows["colour"], linewidth=0.9)
         axis.scatter(rows["place"], rows[score], c=rows["colour"], s=11, linewidths=0, zorder=3)
         if score == "coverage" and guide:
             axis.set_ylim(max(min(axis.get_ylim()[0], guide - 0.1), -0.04), min(axis.get_ylim()[1], 1.04))
     return style.finish(figure, _SIZE_LABEL, label, names.present(summary)[1])
 
 
-def curves(
-    names: Names, bands: pd.DataFrame, x: str, y: str, pooled: Mapping[str, Sequence[float]]
-) -> Figure:
+def curves(names: Names, bands: pd.DataFrame, x: str, y: str, pooled: Mapping[str, Sequence[float]]) -> Figure:
     """Mean estimates with their simulation bands and the truth: scenarios down, estimators across."""
     (scenarios, colours), roc = names.present(bands), bands["estimand"].iloc[0] == "aroc"
     side = min(1.5, 6.3 / len(colours))
     sharing = {"sharex": "all" if roc else "row", "sharey": "row"}
     figure, axes = style.grid(
-        len(scenarios),
-        len(colours),
-        side * (0.93 if roc else 1.1),
-        max(side * len(colours) + 0.9, 3),
-        **sharing,
+        len(scenarios), len(colours), side * (0.93 if roc else 1.1), max(side * len(colours) + 0.9, 3), **sharing
     )
     for (label, estimator, _), rows in bands.groupby(["scenario", "estimator", "estimand"], observed=True):
         axis = axes[scenarios.index(label), list(colours).index(estimator)]
-        style.band(axis, *rows[["at", "mean", "low", "high"]].to_numpy().T, colours[estimator])
+        style.band(axis, rows["at"].to_numpy(), rows[["mean", "low", "high"]].to_numpy().T, colours[estimator])
         axis.plot(rows["at"].to_numpy(), rows["truth"].to_numpy(), **GUIDE)
         if label in pooled:
             axis.plot(rows["at"].to_numpy(), pooled[label], color="black", linewidth=0.8, linestyle=":")
     for label, row in zip(scenarios, axes, strict=True):
         row[0].set_ylabel(textwrap.fill(names.scenarios[label], int(side * 16)), fontsize=7)
         for axis in (axis for axis in row if not axis.lines):
-            axis.text(
-                0.5, 0.5, "no estimate", ha="center", color="#777777", fontsize=6.5, transform=axis.transAxes
-            )
+            axis.text(0.5, 0.5, "no estimate", ha="center", color="#777777", fontsize=6.5, transform=axis.transAxes)
         if roc:
             style.roc_axes(row[0])
         else:
@@ -151,17 +125,13 @@ def curves(
     for estimator, axis in zip(colours, axes[0], strict=True):
         axis.set_title(textwrap.fill(estimator, int(side * 17)))
     legend = {"Truth": GUIDE, "Mean estimate": {"color": "#555555"}, "2.5% to 97.5% of replicates": "#D0D0D0"}
-    return style.finish(
-        figure, x, y, legend | ({"True pooled ROC": {**GUIDE, "linestyle": ":"}} if pooled else {})
-    )
+    return style.finish(figure, x, y, legend | ({"True pooled ROC": {**GUIDE, "linestyle": ":"}} if pooled else {}))
 
 
 def coverage_along_fpf(names: Names, bands: pd.DataFrame, level: float) -> Figure:
     figure, axes = names.panels(bands, 5, 1.5, sharex=True, sharey=True)
     for (label, estimator), rows in bands.groupby(["scenario", "estimator"], observed=True):
-        axes[label].plot(
-            *rows[["at", "coverage"]].to_numpy()[1:-1].T, color=names.colours[estimator], linewidth=0.8
-        )
+        axes[label].plot(*rows[["at", "coverage"]].to_numpy()[1:-1].T, color=names.colours[estimator], linewidth=0.8)
     for axis in axes.values():
         axis.axhline(level, **GUIDE)
         style.roc_axes(axis)
@@ -174,21 +144,14 @@ def _size_markers(names: Names) -> dict[tuple[int, int], str]:
 
 def _size_legend(names: Names) -> dict[str, Any]:
     markers = _size_markers(names).items()
-    return {
-        f"n = {h}, {d}": {"marker": marker, "color": "black", "linestyle": ""} for (h, d), marker in markers
-    }
+    return {f"n = {h}, {d}": {"marker": marker, "color": "black", "linestyle": ""} for (h, d), marker in markers}
 
 
 def accuracy_against_time(names: Names, summary: pd.DataFrame) -> Figure:
     figure, axes = names.panels(summary, 4, 1.5, sharex=True)
     for (label, *size), rows in summary.groupby(["scenario", "n_healthy", "n_diseased"], observed=True):
-        colours, marker = (
-            [names.colours[each] for each in rows["estimator"]],
-            _size_markers(names)[size[0], size[1]],
-        )
-        axes[label].scatter(
-            rows["seconds"].clip(1e-6), rows["ermse"], c=colours, marker=marker, s=12, linewidths=0
-        )
+        colours, marker = ([names.colours[each] for each in rows["estimator"]], _size_markers(names)[size[0], size[1]])
+        axes[label].scatter(rows["seconds"].clip(1e-6), rows["ermse"], c=colours, marker=marker, s=12, linewidths=0)
     for axis in axes.values():
         axis.set_xscale("log")
         axis.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
@@ -203,11 +166,7 @@ def sweep(names: Names, summary: pd.DataFrame, parameter: str) -> Figure:
     figure, axes = style.grid(len(estimands), len(SCORES), 1.4, sharex=True)
     keys = ["estimand", "estimator", "n_healthy", "n_diseased", "others"]
     for (estimand, estimator, *size, _), rows in summary.groupby(keys, observed=True):
-        look = {
-            "color": names.colours[estimator],
-            "marker": _size_markers(names)[size[0], size[1]],
-            "linewidth": 0.8,
-        }
+        look = {"color": names.colours[estimator], "marker": _size_markers(names)[size[0], size[1]], "linewidth": 0.8}
         for axis, score in zip(axes[estimands.index(estimand)], SCORES, strict=True):
             axis.errorbar(rows["value"], rows[score], 2 * rows[f"{score}_mcse"].fillna(0), **look)
     for axis, title in zip(axes[0], SCORES.values(), strict=True):

@@ -25,10 +25,7 @@ def write_report(results: Results, versus: str | None, each: Callable[..., Any] 
         report.findings() if study.findings else Section(""),
         Section("Curves", plots=[*report.violins("ermse", ["aroc"]), *report.curves(["aroc"], "curves")]),
         Section("Areas", plots=[*report.violins("bias", ["aauc"])]),
-        Section(
-            "Thresholds",
-            plots=[*report.violins("ermse", thresholds), *report.curves(thresholds, "thresholds")],
-        ),
+        Section("Thresholds", plots=[*report.violins("ermse", thresholds), *report.curves(thresholds, "thresholds")]),
         Section("Intervals", plots=[*report.coverage(main), *report.violins("width", main)]),
         Section("Parameters", plots=[*report.sweeps(main)]),
         report.versus(versus) if versus else Section(""),
@@ -37,9 +34,7 @@ def write_report(results: Results, versus: str | None, each: Callable[..., Any] 
         Section("Failures", tables=[tables.failure_table(results)] if len(results.failures) else []),
     ]
     title = f"Study {study.name}: {study.replicates:,} replicates, seed {study.seed}"
-    return write_page(
-        results.folder, title, report.notices(), [s for s in sections if s.plots or s.tables], each
-    )
+    return write_page(results.folder, title, report.notices(), [s for s in sections if s.plots or s.tables], each)
 
 
 class _Report:
@@ -48,20 +43,16 @@ class _Report:
         titles = {label: _title(label, results) for label in results.study.scenarios}
         self._names = figures.Names(titles, results.study.sizes, colours(results.study.estimators))
         left = results.counts["missing"] + results.counts["stale"]
-        self._unfinished = (
-            f" Unfinished study: {left:,} of {sum(results.counts.values()):,} fits are missing." * bool(left)
+        self._unfinished = f" Unfinished study: {left:,} of {sum(results.counts.values()):,} fits are missing." * bool(
+            left
         )
 
     def notices(self) -> list[str]:
         notices = [self._unfinished.strip()] if self._unfinished else []
         if failed := self._results.counts["failed"]:
-            notices.append(
-                f"{failed:,} fits failed. Scores leave them out, which can flatter their estimators."
-            )
+            notices.append(f"{failed:,} fits failed. Scores leave them out, which can flatter their estimators.")
         if self._study != self._study.with_current_sources():
-            notices.append(
-                "The code has changed since these fits were made; running the study again redoes them."
-            )
+            notices.append("The code has changed since these fits were made; running the study again redoes them.")
         return notices
 
     def _plot(
@@ -90,14 +81,10 @@ class _Report:
 
     def curves(self, estimands: list[str], name: str) -> Iterator[Plot]:
         roc, truths = name == "curves", self._results.truths
-        pooled = {
-            label: truth.pooled_roc for label, truth in truths.items() if roc and self._study.pooled_truth
-        }
+        pooled = {label: truth.pooled_roc for label, truth in truths.items() if roc and self._study.pooled_truth}
         fpfs = " and ".join(estimand.removeprefix("threshold_") for estimand in estimands)
         labels = (
-            ("False positive fraction", "True positive fraction")
-            if roc
-            else ("Covariate", f"Thresholds at FPF {fpfs}")
+            ("False positive fraction", "True positive fraction") if roc else ("Covariate", f"Thresholds at FPF {fpfs}")
         )
         for size, rows in self._by_size(estimands):
             caption = f"Mean {'AROC curves' if roc else 'thresholds'} at {size}, with simulation bands and the truth."
@@ -114,29 +101,20 @@ class _Report:
             rows = self._summary[self._summary["estimand"] == estimand].dropna(subset="coverage")
             label = f"Coverage of the {estimand_title(estimand)}"
             caption = f"{label}, with 2 MCSE either side. The line is the nominal {level:g}."
-            yield from self._plot(
-                f"coverage_{estimand}", caption, figures.means, rows, "coverage", label, level
-            )
+            yield from self._plot(f"coverage_{estimand}", caption, figures.means, rows, "coverage", label, level)
         for size, rows in self._by_size(["aroc"]):
-            caption, rows = (
-                f"Coverage of the AROC at each inner FPF, at {size}.",
-                rows.dropna(subset="coverage"),
-            )
+            caption, rows = (f"Coverage of the AROC at each inner FPF, at {size}.", rows.dropna(subset="coverage"))
             yield from self._plot(f"coverage_by_fpf_{size}", caption, figures.coverage_along_fpf, rows, level)
 
     def sweeps(self, estimands: list[str]) -> Iterator[Plot]:
         scored = self._summary[self._summary["estimand"].isin(estimands) & (self._summary["n"] > 0)]
         for name in dict.fromkeys(entry.name for entry in self._study.scenarios.values()):
-            table = pd.DataFrame(
-                {label: e.options for label, e in self._study.scenarios.items() if e.name == name}
-            ).T
+            table = pd.DataFrame({label: e.options for label, e in self._study.scenarios.items() if e.name == name}).T
             for parameter in (column for column in table if table[column].astype(str).nunique() > 1):
                 numbers = pd.to_numeric(table[parameter], errors="coerce")
                 others = [str(row) for row in table.drop(columns=parameter).to_numpy().tolist()]
                 values = numbers if numbers.notna().all() else table[parameter].astype(str)
-                rows = scored.join(
-                    pd.DataFrame({"value": values, "others": others}), on="scenario", how="inner"
-                )
+                rows = scored.join(pd.DataFrame({"value": values, "others": others}), on="scenario", how="inner")
                 caption = f"Mean scores in {name} against {parameter}, with 2 MCSE either side."
                 rows = rows.sort_values(["estimand", "value"])
                 yield from self._plot(f"sweep_{name}_{parameter}", caption, figures.sweep, rows, parameter)
@@ -148,17 +126,11 @@ class _Report:
             rows = differences[differences["estimand"] == estimand].dropna(subset=score)
             caption = f"{label} on the same datasets, with 2 MCSE either side."
             plots += self._plot(f"versus_{score}", caption, figures.means, rows, score, label, 0.0)
-        caption = (
-            f"Each score less {reference}'s, over the replicates that both have (MCSE).{self._unfinished}"
-        )
+        caption = f"Each score less {reference}'s, over the replicates that both have (MCSE).{self._unfinished}"
         found = [tables.score_table("versus", caption, differences)] if len(differences) else []
         if len(choice := model_choice(self._results.criteria, reference)):
-            caption = (
-                f"The share of replicates in which a criterion prefers {reference} (MCSE).{self._unfinished}"
-            )
-            found.append(
-                tables.score_table("model_choice", caption, choice, {"waic": "WAIC", "lpml": "LPML"})
-            )
+            caption = f"The share of replicates in which a criterion prefers {reference} (MCSE).{self._unfinished}"
+            found.append(tables.score_table("model_choice", caption, choice, {"waic": "WAIC", "lpml": "LPML"}))
         return Section(f"Against {reference}", plots=plots, tables=found)
 
     def time(self) -> Iterator[Plot]:

@@ -24,9 +24,7 @@ def score_table(name: str, caption: str, rows: pd.DataFrame, columns: dict[str, 
     means = {title: list(map(with_mcse, rows[key], rows[f"{key}_mcse"])) for key, title in columns.items()}
     estimand = {"Estimand": rows["estimand"]} if "estimand" in rows and rows["estimand"].nunique() > 1 else {}
     counts = {
-        title: rows[key]
-        for key, title in _COUNTS.items()
-        if key in rows and (key != "n_missing" or rows[key].any())
+        title: rows[key] for key, title in _COUNTS.items() if key in rows and (key != "n_missing" or rows[key].any())
     }
     return Table(name, caption, pd.DataFrame({**_cells(rows), **estimand, **means, **counts}), rows)
 
@@ -35,18 +33,11 @@ def truth_table(results: Results) -> Table:
     rows = pd.DataFrame(
         [label, t.values["aauc"][0], t.values["paauc"][0], t.error, t.pooled_auc, t.pooled_error]
         for label, t in results.truths.items()
-    ).set_axis(
-        ["Scenario", "AAUC", "pAAUC", "Numerical error", "Pooled AUC", "Error of the pooled ROC"], axis=1
-    )
+    ).set_axis(["Scenario", "AAUC", "pAAUC", "Numerical error", "Pooled AUC", "Error of the pooled ROC"], axis=1)
     shown = {name: rows[name].map(lambda v: number(v, 6)) for name in ("AAUC", "pAAUC", "Pooled AUC")}
-    errors = {
-        name: rows[name].map("{:.0e}".format) for name in ("Numerical error", "Error of the pooled ROC")
-    }
+    errors = {name: rows[name].map("{:.0e}".format) for name in ("Numerical error", "Error of the pooled ROC")}
     return Table(
-        "truth",
-        f"True areas. The pAAUC runs to FPF {results.study.paauc_fpf:g}.",
-        rows.assign(**shown, **errors),
-        rows,
+        "truth", f"True areas. The pAAUC runs to FPF {results.study.paauc_fpf:g}.", rows.assign(**shown, **errors), rows
     )
 
 
@@ -55,18 +46,10 @@ def failure_table(results: Results) -> Table:
     rows = results.failures.assign(replay=[replay_command(results.folder, key) for key in keys])
     first = rows.head(_MOST_FAILURES)
     shown = pd.DataFrame(
-        {
-            **_cells(first),
-            "Replicate": first["replicate"],
-            "Cause": first["message"],
-            "To replay": first["replay"],
-        }
+        {**_cells(first), "Replicate": first["replicate"], "Cause": first["message"], "To replay": first["replay"]}
     )
     return Table(
-        "failures",
-        f"Failed fits: {len(first)} of {len(rows)}. The CSV file has all, with tracebacks.",
-        shown,
-        rows,
+        "failures", f"Failed fits: {len(first)} of {len(rows)}. The CSV file has all, with tracebacks.", shown, rows
     )
 
 
@@ -75,7 +58,9 @@ def _describe(check: pd.Series) -> str:
     ratio = f" over {other}'s" if pd.notna(other) else ""
     quantity = f"{check['estimator']} {check['estimand']} {check['score']}{ratio}"
     value = f"{number(check['value'])} ({number(check['mcse'])})"
-    return f"{check['scenario']} {check['size']}: {quantity} is {value}, against {check['relation']} {check['bound']:.3g}"
+    return (
+        f"{check['scenario']} {check['size']}: {quantity} is {value}, against {check['relation']} {check['bound']:.3g}"
+    )
 
 
 def _verdict(checks: pd.DataFrame) -> str:
@@ -92,9 +77,7 @@ def finding_tables(scores: pd.DataFrame, notice: str) -> list[Table]:
         counted = judged[(judged["claim"] == k) & judged["counted"]]
         published, swapped = (counted[counted["sampler"] == sampler] for sampler in findings.SAMPLERS)
         tested = published[published["verdict"] != findings.UNTESTED]
-        margin = (
-            (tested["value"] - tested["bound"]) * tested["relation"].map({">=": 1, "<=": -1}) / tested["mcse"]
-        )
+        margin = (tested["value"] - tested["bound"]) * tested["relation"].map({">=": 1, "<=": -1}) / tested["mcse"]
         rows.append(
             {
                 "": k,
@@ -103,23 +86,12 @@ def finding_tables(scores: pd.DataFrame, notice: str) -> list[Table]:
                 "With bnp_published": _verdict(published),
                 "With bnp": _verdict(swapped),
                 "Checks that hold": f"{(published['verdict'] == findings.HOLDS).sum()} of {len(published)}",
-                "Weakest check (MCSE)": _describe(tested.loc[margin.idxmin()])
-                if margin.notna().any()
-                else "",
+                "Weakest check (MCSE)": _describe(tested.loc[margin.idxmin()]) if margin.notna().any() else "",
             }
         )
     doubtful = judged[judged["verdict"].isin([findings.FAILS, findings.CLOSE])]
-    details = doubtful[["claim", "sampler", "verdict"]].assign(
-        check=[_describe(row) for _, row in doubtful.iterrows()]
-    )
+    details = doubtful[["claim", "sampler", "verdict"]].assign(check=[_describe(row) for _, row in doubtful.iterrows()])
     return [
-        Table(
-            "findings", f"Verdicts. The last two columns are for bnp_published.{notice}", pd.DataFrame(rows)
-        ),
-        Table(
-            "finding_checks",
-            f"The checks that do not clearly hold. The CSV file has all.{notice}",
-            details,
-            judged,
-        ),
+        Table("findings", f"Verdicts. The last two columns are for bnp_published.{notice}", pd.DataFrame(rows)),
+        Table("finding_checks", f"The checks that do not clearly hold. The CSV file has all.{notice}", details, judged),
     ]

@@ -72,9 +72,7 @@ def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
-def panels(
-    titles: Sequence[str], most_columns: int, height: float, **sharing: Any
-) -> tuple[Figure, list[Axes]]:
+def panels(titles: Sequence[str], most_columns: int, height: float, **sharing: Any) -> tuple[Figure, list[Axes]]:
     """A titled panel for each title, wrapped into rows."""
     columns = math.ceil(len(titles) / math.ceil(len(titles) / most_columns))
     width = min(WIDTH, max(4.5, WIDTH * columns / most_columns))
@@ -95,19 +93,12 @@ def finish(figure: Figure, x: str, y: str, legend: Mapping[str, Any] | None = No
     if y:
         figure.supylabel(y)
     if legend:
-        looks = (
-            look if isinstance(look, dict) else {"color": look, "linewidth": 5} for look in legend.values()
-        )
+        looks = (look if isinstance(look, dict) else {"color": look, "linewidth": 5} for look in legend.values())
         handles = [Line2D([], [], solid_capstyle="butt", **look) for look in looks]
         fitting = max(int(figure.get_figwidth() / (0.42 + 0.062 * sum(map(len, legend)) / len(legend))), 1)
         columns = math.ceil(len(legend) / math.ceil(len(legend) / fitting))
         figure.legend(
-            handles,
-            list(legend),
-            loc="outside upper center",
-            ncols=columns,
-            handlelength=1.5,
-            columnspacing=1.2,
+            handles, list(legend), loc="outside upper center", ncols=columns, handlelength=1.5, columnspacing=1.2
         )
     return figure
 
@@ -118,6 +109,8 @@ def roc_axes(axis: Axes) -> None:
         each.set_ticks([0, 0.5, 1], ["0", "0.5", "1"])
 
 
-def band(axis: Axes, at: Any, middle: Any, low: Any, high: Any, colour: str, **line: Any) -> None:
+def band(axis: Axes, at: Any, values: Any, colour: str) -> None:
+    """A line and its limits: `values` is (3, points)."""
+    middle, low, high = values
     axis.fill_between(at, low, high, color=colour, alpha=0.25, linewidth=0)
-    axis.plot(at, middle, color=colour, **line)
+    axis.plot(at, middle, color=colour)

@@ -18,6 +18,10 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}f}"
 
 
+def p_text(p_value: float) -> str:
+    return "<0.0001" if p_value < 1e-4 else f"{p_value:.2g}"
+
+
 def with_mcse(value: float, mcse: float) -> str:
     return f"{number(value, 4)} ({number(mcse, 4)})" if pd.notna(mcse) else number(value, 4)
 
@@ -56,11 +60,7 @@ class Table:
 
     def csv(self) -> str:
         def inert(cell: Any) -> Any:  # a spreadsheet would run it as a formula
-            return (
-                f"'{cell}"
-                if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![\d.e (),-]*$)", cell)
-                else cell
-            )
+            return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![\d.e (),-]*$)", cell) else cell
 
         frame = self.shown if self.values is None else self.values
         return frame.astype(object).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")

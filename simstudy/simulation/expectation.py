@@ -21,10 +21,7 @@ _QMC_TOLERANCE = 1e-4
 
 
 def expectation(
-    population: Population,
-    names: Iterable[str],
-    function: Callable[[dict[str, Any]], Array],
-    tolerance: float,
+    population: Population, names: Iterable[str], function: Callable[[dict[str, Any]], Array], tolerance: float
 ) -> tuple[Array, float]:
     """The mean of `function`, which takes the named covariates of m subjects to (k, m), and its largest error.
 
@@ -44,9 +41,7 @@ def expectation(
         """(m, len(rest)) -> (m, k)."""
         result = np.zeros(())
         for combination in itertools.product(*(zip(*each, strict=True) for each in atoms.values())):
-            known = {
-                name: np.full(len(shares), value) for name, (value, _) in zip(atoms, combination, strict=True)
-            }
+            known = {name: np.full(len(shares), value) for name, (value, _) in zip(atoms, combination, strict=True)}
             values = function(population.at_quantiles(dict(zip(rest, shares.T, strict=True)), known))
             result = result + math.prod(share for _, share in combination) * values
         return np.broadcast_to(result, (len(result), len(shares))).T

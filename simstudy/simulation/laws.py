@@ -107,9 +107,7 @@ class Mixture(Law):
         self.discrete = all(law.discrete for law in self._laws)
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
-        return np.choose(
-            _chosen(self._weights, rng.random(size)), [law.draw(rng, size) for law in self._laws]
-        )
+        return np.choose(_chosen(self._weights, rng.random(size)), [law.draw(rng, size) for law in self._laws])
 
     def tail(self, y: Array) -> Array:
         return np.asarray(sum(w * law.tail(y) for w, law in zip(self._weights, self._laws, strict=True)))

@@ -42,9 +42,7 @@ class Conditional:
 class Population:
     """Covariates may depend on those listed before them, and be correlated through a Gaussian copula."""
 
-    def __init__(
-        self, covariates: Mapping[Any, Any], correlation: Mapping[tuple[str, str], float], marker: Any
-    ):
+    def __init__(self, covariates: Mapping[Any, Any], correlation: Mapping[tuple[str, str], float], marker: Any):
         self.covariates: dict[str, Conditional] = {}
         pairs = dict(correlation)
         for key, statement in covariates.items():
@@ -92,17 +90,11 @@ class Population:
         names = [self._correlated[k] for k in index]
         if len(names) < 2:
             return dict(shares)
-        normal = np.linalg.cholesky(self._matrix[np.ix_(index, index)]) @ ndtri(
-            [shares[name] for name in names]
-        )
+        normal = np.linalg.cholesky(self._matrix[np.ix_(index, index)]) @ ndtri([shares[name] for name in names])
         return {**shares, **dict(zip(names, ndtr(normal), strict=True))}
 
     def _in_order(
-        self,
-        names: list[str],
-        shares: Mapping[str, Array],
-        known: Mapping[str, Any],
-        draw: Callable[[Law], Any] | None,
+        self, names: list[str], shares: Mapping[str, Array], known: Mapping[str, Any], draw: Callable[[Law], Any] | None
     ) -> dict[str, Any]:
         x = dict(known)
         for name in names:
@@ -124,7 +116,5 @@ def _margins(key: Any, statement: Any, pairs: dict[tuple[str, str], float]) -> d
     if not isinstance(statement, type(stats.multivariate_normal())) or statement.dim != len(key):
         raise InputError(f"the covariates {key} need a multivariate_normal of that many dimensions")
     sd = np.sqrt(np.diag(statement.cov))
-    pairs.update(
-        {(key[j], key[k]): statement.cov[j, k] / sd[j] / sd[k] for k in range(len(key)) for j in range(k)}
-    )
+    pairs.update({(key[j], key[k]): statement.cov[j, k] / sd[j] / sd[k] for k in range(len(key)) for j in range(k)})
     return {name: stats.norm(mean, each) for name, mean, each in zip(key, statement.mean, sd, strict=True)}

@@ -35,17 +35,11 @@ def derive_truth(scenario: Scenario, paauc_fpf: float, threshold_fpfs: Sequence[
             tied = reference.mass(cut)
             if not tied.any():
                 return law.tail(cut)
-            return law.tail(cut) + law.mass(cut) * np.where(
-                tied > 0, (fpf - reference.tail(cut)) / tied, 1
-            ).clip(0, 1)
+            return law.tail(cut) + law.mass(cut) * np.where(tied > 0, (fpf - reference.tail(cut)) / tied, 1).clip(0, 1)
 
-    tpf, error = expectation(
-        scenario.diseased, healthy.arguments + diseased.arguments, conditional_roc, _TOLERANCE
-    )
+    tpf, error = expectation(scenario.diseased, healthy.arguments + diseased.arguments, conditional_roc, _TOLERANCE)
     if not np.isfinite(tpf).all():
-        raise InputError(
-            "the true curve holds NaN: a distribution's parameters are invalid for some covariates"
-        )
+        raise InputError("the true curve holds NaN: a distribution's parameters are invalid for some covariates")
     on_nodes = tpf[len(FPF) - 1 :].reshape(2, -1) * [[1], [paauc_fpf]]
     aauc, paauc = on_nodes @ fine
     values = {"aroc": np.append(tpf[: len(FPF) - 1].clip(0, 1), 1), "aauc": [aauc], "paauc": [paauc]}

@@ -59,11 +59,7 @@ def _telling(scenarios: Iterable[str], estimators: Iterable[str], *rest: str | f
         check
         for scenario in scenarios
         for check in _checks(
-            [scenario],
-            ["200x200"],
-            estimators,
-            ["threshold_0.3" if scenario in ONE_COVARIATE else "aroc"],
-            *rest,
+            [scenario], ["200x200"], estimators, ["threshold_0.3" if scenario in ONE_COVARIATE else "aroc"], *rest
         )
     ]
 
@@ -171,9 +167,7 @@ CLAIMS = [
         f"width for the curve and the AAUC at most {CLOSE} times pooled's",
         [
             check
-            for check in _checks(
-                ["I", "VIII"], SIZES, [BNP, "bsp"], _BOTH_WIDTHS, "width", "<=", CLOSE, "pooled"
-            )
+            for check in _checks(["I", "VIII"], SIZES, [BNP, "bsp"], _BOTH_WIDTHS, "width", "<=", CLOSE, "pooled")
             if (check.scenario, check.size, check.estimator) != ("VIII", "50x50", BNP)
         ],
     ),

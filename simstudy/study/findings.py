@@ -23,9 +23,7 @@ def judge(scores: pd.DataFrame) -> pd.DataFrame:
     of its claim's checks (2.5%, Bonferroni).
     """
     rows_of, replicate = scores.groupby(GROUP, observed=True).indices, scores["replicate"].to_numpy()
-    columns = {
-        name: scores[name].to_numpy() for name in {check.score for claim in CLAIMS for check in claim.checks}
-    }
+    columns = {name: scores[name].to_numpy() for name in {check.score for claim in CLAIMS for check in claim.checks}}
 
     def values(check: Check, size: str, estimator: str, sampler: str) -> pd.Series:
         key = check.scenario, *group_sizes(size), sampler if estimator == BNP else estimator, check.estimand
@@ -34,9 +32,7 @@ def judge(scores: pd.DataFrame) -> pd.DataFrame:
 
     rows = []
     for number, claim in enumerate(CLAIMS, 1):
-        ours = [
-            replace(check, scenario=OURS[check.scenario]) for check in claim.checks if check.scenario in OURS
-        ]
+        ours = [replace(check, scenario=OURS[check.scenario]) for check in claim.checks if check.scenario in OURS]
         limit = ndtri(0.025 / len(claim.checks))
         for sampler in SAMPLERS:
             for check in claim.checks + ours:
@@ -62,9 +58,7 @@ def _verdict(check: Check, top: pd.Series, bottom: pd.Series | None, limit: floa
         """The mean of top less `factor` times bottom, and its MCSE. Sizes are independent; estimators are paired."""
         if bottom is None:
             return top.mean() - factor, top.sem()
-        mcse = (
-            np.hypot(top.sem(), factor * bottom.sem()) if check.over_size else (top - factor * bottom).sem()
-        )
+        mcse = np.hypot(top.sem(), factor * bottom.sem()) if check.over_size else (top - factor * bottom).sem()
         return top.mean() - factor * bottom.mean(), mcse
 
     unit = 1.0 if bottom is None else bottom.mean()
@@ -72,12 +66,7 @@ def _verdict(check: Check, top: pd.Series, bottom: pd.Series | None, limit: floa
     margin *= 1 if check.relation == ">=" else -1
     verdict = HOLDS if margin > 2 * mcse else FAILS if margin < limit * mcse else CLOSE
     value = top.mean() / unit if unit else np.nan
-    return {
-        "value": value,
-        "mcse": difference(value)[1] / unit if unit else np.nan,
-        "n": n,
-        "verdict": verdict,
-    }
+    return {"value": value, "mcse": difference(value)[1] / unit if unit else np.nan, "n": n, "verdict": verdict}
 
 
 def overall(verdicts: pd.Series) -> str:

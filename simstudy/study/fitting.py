@@ -64,9 +64,7 @@ class Fitter:
         random.seed(global_seed := int(seeds.generator("global", study.seed, *key).integers(2**32)))
         np.random.seed(global_seed)
         started = _cpu_seconds()
-        estimate = self._estimators[key.estimator].fit(
-            healthy, diseased, rng, study.estimators[key.estimator].options
-        )
+        estimate = self._estimators[key.estimator].fit(healthy, diseased, rng, study.estimators[key.estimator].options)
         grid, fpfs = self._scenarios[key.scenario].threshold_grid, sorted(study.threshold_fpfs)
         intervals = standard_estimands(
             estimate,

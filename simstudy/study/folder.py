@@ -24,18 +24,13 @@ def read_study(folder: Path) -> Study:
     except (yaml.YAMLError, KeyError, TypeError):
         raise InputError(f"{path} is damaged, or is not simstudy's: it gives no format version") from None
     if newer:
-        raise InputError(
-            f"{folder} has format {record['format']}, and this simstudy reads up to {FORMAT}; upgrade it"
-        )
+        raise InputError(f"{folder} has format {record['format']}, and this simstudy reads up to {FORMAT}; upgrade it")
     study = validated(Study, record, keys=Study.model_fields)
     return study.model_copy(update={"root": str((folder.resolve() / study.root).resolve())})
 
 
 def write_study(folder: Path, study: Study) -> None:
-    record = {
-        **study.model_dump(mode="json"),
-        "root": os.path.relpath(Path(study.root).resolve(), folder.resolve()),
-    }
+    record = {**study.model_dump(mode="json"), "root": os.path.relpath(Path(study.root).resolve(), folder.resolve())}
     text = yaml.safe_dump({"format": study.format, **record}, sort_keys=False, allow_unicode=True)
     write_atomically(folder / STUDY_FILE, text.encode())
 

@@ -17,17 +17,12 @@ def merge(target: Path, sources: Sequence[Path]) -> int:
         study = read_study(folder)
         shared = [(merged.scenarios, study.scenarios), (merged.estimators, study.estimators)]
         differing = [
-            label
-            for ours, theirs in shared
-            for label in ours
-            if theirs.get(label, ours[label]) != ours[label]
+            label for ours, theirs in shared for label in ours if theirs.get(label, ours[label]) != ours[label]
         ]
         settings = "name", "seed", "level", "paauc_fpf", "threshold_fpfs", "numerical_code"
         differing += [key for key in settings if getattr(study, key) != getattr(merged, key)]
         if differing:
-            raise InputError(
-                f"{folder} and {folders[0]} hold different studies: they differ in {', '.join(differing)}"
-            )
+            raise InputError(f"{folder} and {folders[0]} hold different studies: they differ in {', '.join(differing)}")
         union = {
             "scenarios": merged.scenarios | study.scenarios,
             "estimators": merged.estimators | study.estimators,

@@ -105,15 +105,9 @@ def tally(fits: pd.DataFrame) -> dict[str, int]:
 def stale_reasons(study: Study, fits: pd.DataFrame) -> Counter[str]:
     """How many fits are stale for each reason."""
     reasons: Counter[str] = Counter()
-    stale = (
-        fits[fits["status"] == "stale"]
-        .groupby(["scenario", "estimator", "fingerprint"], observed=True)
-        .size()
-    )
+    stale = fits[fits["status"] == "stale"].groupby(["scenario", "estimator", "fingerprint"], observed=True).size()
     for (scenario, estimator, old), count in stale.items():
         parts = zip(CAUSES, old.split("-"), study.fingerprint(scenario, estimator).split("-"), strict=False)
-        causes = [
-            cause.format(scenario=scenario, estimator=estimator) for cause, then, now in parts if then != now
-        ]
+        causes = [cause.format(scenario=scenario, estimator=estimator) for cause, then, now in parts if then != now]
         reasons[" and ".join(causes)] += count
     return reasons

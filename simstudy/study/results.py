@@ -72,22 +72,14 @@ def _derive(folder: Path, study: Study, truths: dict[str, Truth]) -> Results:
     for (label, *_), cell in fits[fits["status"] == "ok"].groupby(CELL, observed=True, sort=False):
         table, keys = store.read(cell, [*scoring.COLUMNS, "diagnostics"]), cell[KEY].reset_index(drop=True)
         for estimand, values in scoring.estimates(table, truths[label]):
-            named = keys.assign(
-                estimand=pd.Categorical([estimand], dtype=kinds["estimand"]).repeat(len(keys))
-            )
-            scores.append(
-                named.assign(**scoring.score(estimand, values, truths[label])).dropna(subset="ermse")
-            )
+            named = keys.assign(estimand=pd.Categorical([estimand], dtype=kinds["estimand"]).repeat(len(keys)))
+            scores.append(named.assign(**scoring.score(estimand, values, truths[label])).dropna(subset="ermse"))
             if estimand == "aroc" or estimand.startswith("threshold"):
                 curves += _bands(named, estimand, values, truths[label])
         criteria.append(keys.join(_criteria(table["diagnostics"].to_pylist())).dropna())
 
     def joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-        table = (
-            pd.concat(tables, ignore_index=True)[columns]
-            if tables
-            else pd.DataFrame(columns=columns, dtype=float)
-        )
+        table = pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns, dtype=float)
         return table.astype({name: kind for name, kind in kinds.items() if name in columns})
 
     all_scores, failed = joined(scores, _SCORE_COLUMNS), fits[fits["status"] == "failed"]
@@ -114,9 +106,7 @@ def _bands(keys: pd.DataFrame, estimand: str, values: Array, truth: Truth) -> li
             low, high = np.quantile(values[0, rows], [0.025, 0.975], axis=0)
             coverage = pd.DataFrame(covered[rows]).mean().to_numpy()
             band = {"at": at, "truth": truth.values[estimand], "mean": values[0, rows].mean(axis=0)}
-            bands.append(
-                pd.DataFrame({**keys.iloc[rows[0]], **band, "low": low, "high": high, "coverage": coverage})
-            )
+            bands.append(pd.DataFrame({**keys.iloc[rows[0]], **band, "low": low, "high": high, "coverage": coverage}))
     return bands
 
 

@@ -43,11 +43,7 @@ def estimates(fits: pa.Table, truth: Truth) -> Iterator[tuple[str, Array]]:
 def covered(estimand: str, values: Array, truth: Truth) -> Array:
     """Whether each interval holds the truth, to its numerical accuracy, (fits, grid); NaN without an interval."""
     true, (_, low, high) = true_values(truth)[estimand], values
-    slack = (
-        _THRESHOLD_ERROR * np.abs(true)
-        if estimand.startswith("threshold")
-        else max(truth.error, _LEAST_ERROR)
-    )
+    slack = _THRESHOLD_ERROR * np.abs(true) if estimand.startswith("threshold") else max(truth.error, _LEAST_ERROR)
     return np.where(np.isnan(low), np.nan, (low <= true + slack) & (high >= true - slack))
 
 

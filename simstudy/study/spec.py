@@ -26,9 +26,7 @@ class Key(NamedTuple):
     estimator: str
 
     def __str__(self) -> str:
-        return (
-            f"{self.scenario} {self.n_healthy}x{self.n_diseased} replicate {self.replicate} {self.estimator}"
-        )
+        return f"{self.scenario} {self.n_healthy}x{self.n_diseased} replicate {self.replicate} {self.estimator}"
 
 
 def group_sizes(size: Any) -> tuple[int, int]:
@@ -121,28 +119,20 @@ class Study(Settings):
 
     def truth_fingerprint(self, scenario: str) -> str:
         entry = self.scenarios[scenario]
-        return digest(
-            entry.source, entry.options, self.paauc_fpf, sorted(self.threshold_fpfs), self.numerical_code
-        )
+        return digest(entry.source, entry.options, self.paauc_fpf, sorted(self.threshold_fpfs), self.numerical_code)
 
     def with_current_sources(self) -> "Study":
         """The study as a new run would see it. A file that is no longer there counts as unchanged."""
 
         def current(kind: Kind, entry: Entry) -> Entry:
             try:
-                return entry.model_copy(
-                    update={"source": source_fingerprint(kind, entry.name, Path(self.root))}
-                )
+                return entry.model_copy(update={"source": source_fingerprint(kind, entry.name, Path(self.root))})
             except InputError:
                 return entry
 
         scenarios = {label: current("scenario", entry) for label, entry in self.scenarios.items()}
         estimators = {label: current("estimator", entry) for label, entry in self.estimators.items()}
-        changes = {
-            "scenarios": scenarios,
-            "estimators": estimators,
-            "numerical_code": numerical_fingerprint(),
-        }
+        changes = {"scenarios": scenarios, "estimators": estimators, "numerical_code": numerical_fingerprint()}
         return self.model_copy(update=changes)
 
 
@@ -158,6 +148,4 @@ CAUSES = (
 def replay_command(folder: Path, key: Key) -> str:
     """The command that does one fit again."""
     size = f"{key.n_healthy}x{key.n_diseased}"
-    return shlex.join(
-        ["simstudy", "replay", str(folder), key.scenario, size, str(key.replicate), key.estimator]
-    )
+    return shlex.join(["simstudy", "replay", str(folder), key.scenario, size, str(key.replicate), key.estimator])

@@ -107,10 +107,7 @@ class Store:
             group = np.searchsorted(sizes.cumsum(), row[chosen], "right")
             wanted = np.isin(np.arange(len(sizes)), group)
             skipped = np.cumsum(sizes * ~wanted)
-            with (
-                self._reading(path),
-                pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file,
-            ):
+            with self._reading(path), pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file:
                 table = file.read_row_groups(np.flatnonzero(wanted).tolist(), columns, use_threads=False)
             tables.append(table.take(row[chosen] - skipped[group]))
         return pa.concat_tables(tables).take(np.argsort(order))
@@ -118,9 +115,7 @@ class Store:
 
 def _located(table: pa.Table, part: int) -> pa.Table:
     rows = np.arange(len(table), dtype=np.int32)
-    return table.append_column("part", pa.array(np.full_like(rows, part))).append_column(
-        "row", pa.array(rows)
-    )
+    return table.append_column("part", pa.array(np.full_like(rows, part))).append_column("row", pa.array(rows))
 
 
 class Writer:

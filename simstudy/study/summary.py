@@ -45,9 +45,7 @@ def summarise(scores: pd.DataFrame, fits: pd.DataFrame, estimands: pd.DataFrame)
 def paired(scores: pd.DataFrame, reference: str) -> pd.DataFrame:
     """Each estimator's scores less the reference's, over the replicates that both have."""
     keys, is_reference = [*CELL, "replicate", "estimand"], scores["estimator"] == reference
-    pairs = scores[~is_reference].merge(
-        scores.loc[is_reference, keys + SCORES], on=keys, suffixes=("", "_other")
-    )
+    pairs = scores[~is_reference].merge(scores.loc[is_reference, keys + SCORES], on=keys, suffixes=("", "_other"))
     pairs = pairs.assign(ermse=linearised(pairs), ermse_other=linearised(pairs, "ermse_other"))
     return _means(pairs.assign(**{name: pairs[name] - pairs[f"{name}_other"] for name in SCORES}))
 

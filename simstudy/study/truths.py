@@ -17,9 +17,7 @@ def truth_of(study: Study, label: str, folder: Path) -> Truth:
         return Truth.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         if study.numerical_code != numerical_fingerprint():
-            raise InputError(
-                f"{folder} has no truth for {label}, and is from another simstudy; run it again"
-            ) from None
+            raise InputError(f"{folder} has no truth for {label}, and is from another simstudy; run it again") from None
     # Only now, since reading a truth should not wait for SciPy's distributions to load.
     from simstudy.simulation.truth import derive_truth
     from simstudy.study.fitting import scenario_of

@@ -1,0 +1,148 @@
+"""Columns as people type them, turned into numbers, labels and a status. Errors name the column and the row."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.core.samples import Array
+from simstudy.errors import InputError, unknown
+
+MOST_ROWS = 2_000_000
+_MISSING = ["", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"]
+_GROUPING = {".": ", '\u2019", ",": ". '\u2019"}  # the marks between thousands that go with each decimal mark
+_LARGEST = 1e100
+
+
+def folded(text: Any) -> str:
+    """Without the differences of letter case and spacing that people do not mean."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).strip("\ufeff\u200b").casefold().split())
+
+
+def find_column(frame: pd.DataFrame, name: str) -> pd.Series:
+    """The column of that name, or else the one that differs only in case and spacing."""
+    exact = [k for k, column in enumerate(frame.columns) if str(column).strip() == name]
+    places = exact or [k for k, column in enumerate(frame.columns) if folded(column) == folded(name)]
+    if not places:
+        raise unknown("column", name, frame.columns)
+    if places[1:]:
+        raise InputError(f"{len(places)} columns are named {name!r}; rename all but one")
+    return frame.iloc[:, places[0]].rename(name)
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+
+
+def _text(column: pd.Series) -> pd.Series:
+    return column.astype(object).astype("str").str.replace("[\\s\u00a0\u202f]+", " ", regex=True).str.strip()
+
+
+def is_missing(column: pd.Series) -> pd.Series:
+    return column.isna() if _holds_numbers(column) else column.isna() | _text(column).str.lower().isin(_MISSING)
+
+
+def refuse(column: pd.Series, bad: Any, problem: str) -> None:
+    """Raise for the first bad row, if there is one."""
+    if len(rows := np.flatnonzero(bad)):
+        others = f" ({len(rows) - 1:,} more rows too)" if len(rows) > 1 else ""
+        value = str(column.iloc[rows[0]])[:60]
+        raise InputError(f"column {column.name!r}, row {column.index[rows[0]]}: {value!r} {problem}{others}")
+
+
+def _readable(column: pd.Series) -> dict[str, pd.Series]:
+    """Which cells are numbers under each decimal mark."""
+    text = _text(column).str.replace("\u2212", "-")
+
+    def pattern(mark: str) -> str:
+        whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_GROUPING[mark]}][0-9]{{3}})+)"
+        return rf"(?i)[+-]?(?:(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
+
+    return {mark: text.str.fullmatch(pattern(mark)) for mark in _GROUPING}
+
+
+def looks_numeric(column: pd.Series) -> bool:
+    """Whether it is meant as numbers, though it may hold a stray word. Otherwise it is a factor."""
+    if pd.api.types.is_datetime64_any_dtype(column) or pd.api.types.is_timedelta64_dtype(column):
+        raise InputError(f"column {column.name!r} holds dates or times; turn it into a number, such as years")
+    if _holds_numbers(column) or isinstance(column.dtype, pd.CategoricalDtype):
+        return _holds_numbers(column)
+    point, comma = _readable(column).values()
+    return bool((point | comma).mean() >= 0.5 or column[(point | comma).to_numpy()].nunique() > 10)
+
+
+def usual_mark(columns: Iterable[pd.Series], separator: str | None) -> str | None:
+    """The decimal mark of a file's numeric columns, if their cells or its separator show it."""
+    marks, any_comma = set(), False
+    for column in (column for column in columns if not _holds_numbers(column)):
+        point, comma = _readable(column).values()
+        marks |= {mark for mark, only in [(".", point & ~comma), (",", comma & ~point)] if only.any()}
+        any_comma |= bool(_text(column).str.contains(",").any())
+    if not marks and not any_comma and separator != ";":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def numbers(column: pd.Series, decimal: str | None = None, usual: str | None = None) -> Array:
+    """Finite numbers.
+
+    The decimal mark is `decimal`, or the one that the cells show, or else the one `usual` in the file.
+    """
+    if _holds_numbers(column):
+        values = column.to_numpy(float)
+    else:
+        readable, text = _readable(column), _text(column).str.replace("\u2212", "-")
+        point, comma = readable.values()
+        refuse(column, ~point & ~comma, "is not a number; correct it, or leave it empty to drop the row")
+        shown = None if (point & comma).all() else "," if comma.sum() > point.sum() else "."
+        if not (mark := decimal or shown or usual):
+            refuse(
+                column, text.str.contains("[.,]"), "may have a decimal or a thousands mark; say which with --decimal"
+            )
+            mark = "."
+        refuse(column, ~readable[mark], f"does not have the decimal mark {mark!r}")
+        plain = text.str.replace(f"[{_GROUPING[mark]}]", "", regex=True).str.replace(mark, ".")
+        values = plain.to_numpy(object).astype(float)
+    refuse(column, ~np.isfinite(values), "is infinite")
+    refuse(column, np.abs(values) > _LARGEST, "is too large to be a measurement")
+    return values
+
+
+def label_keys(column: pd.Series) -> pd.Series:
+    """What tells labels apart: not case, spacing, or the .0 that a spreadsheet adds."""
+    text = _text(column)
+    keys = {label: folded(label) for label in text.unique()}
+    return text.map(keys).astype("str").str.replace(r"^([+-]?[0-9]+)[.,]0$", r"\1", regex=True)
+
+
+def spellings(column: pd.Series) -> dict[str, str]:
+    """Each label's key, and its commonest spelling."""
+    text, keys = _text(column), label_keys(column)
+    counts = pd.DataFrame({"key": keys.to_numpy(), "text": text.to_numpy()}).value_counts().reset_index()
+    for key, spelt in counts[counts["key"].duplicated(keep=False)].groupby("key")["text"]:
+        if len(key) <= 2 and key.isalpha():  # as in the genotypes AA, Aa and aa
+            problem = f"differs from {spelt.iloc[0]!r} only in case; spell them alike, or give them distinct names"
+            refuse(column, text.isin(spelt.iloc[1:]), problem)
+    first = counts.drop_duplicates("key")
+    return {key: text if folded(text) == key else key for key, text in zip(first["key"], first["text"], strict=True)}
+
+
+def diseased_rows(column: pd.Series, healthy: Any) -> Any:
+    """Whether each row is diseased. Only 0/1 and false/true need no `healthy` label."""
+    keys = label_keys(column).str.replace(r"^([01])[.,]0+$", r"\1", regex=True).replace({"false": "0", "true": "1"})
+    counts, text = keys.value_counts(), _text(column)
+    found = ", ".join(repr(text[(keys == key).to_numpy()].iloc[0]) for key in sorted(counts.index[:5]))
+    if len(counts) > 2:
+        refuse(column, ~keys.isin(counts.index[:2]), f"is a third status; found {found}")
+    if len(counts) < 2:
+        raise InputError(f"column {column.name!r} holds only {found}, but both healthy and diseased rows are needed")
+    if healthy is None:
+        if set(counts.index) != {"0", "1"}:
+            raise InputError(f"column {column.name!r} holds {found}; say which is healthy with --healthy (healthy=...)")
+        healthy = 0
+    key = label_keys(pd.Series([healthy])).replace({"false": "0", "true": "1"}).item()
+    if key not in counts:
+        raise InputError(f"column {column.name!r} holds {found}, and not the healthy label {healthy!r}")
+    return (keys != key).to_numpy()

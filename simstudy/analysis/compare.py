@@ -1,0 +1,122 @@
+"""Comparing two markers that were measured on the same subjects."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from simstudy.analysis import indices, shown
+from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, clean
+from simstudy.analysis.indices import scalar
+from simstudy.analysis.method import Choice, Method, estimator_for, one_thread
+from simstudy.analysis.shown import Shown, drawn, interval_table
+from simstudy.core.batch import Batch
+from simstudy.core.estimate import Interval
+from simstudy.core.grids import FPF
+from simstudy.core.measure import Statistic, Values, evaluate, interval
+from simstudy.core.samples import Sample
+from simstudy.errors import InputError, unknown
+from simstudy.report.page import Plot, Section
+from simstudy.report.tables import p_text
+
+
+def paired_fits(
+    method: Method, samples: Sequence[tuple[Sample, Sample]], statistics: Mapping[str, Statistic]
+) -> tuple[list[pd.DataFrame], dict[str, tuple[Interval, Interval, Interval, float]]]:
+    """Two markers' curves; and for each statistic its two values, their difference, and its p-value.
+
+    One seed gives both the same resamples. The p-value is Wald's, with the bootstrap's standard error.
+    """
+    with one_thread():
+        asked = {**statistics, "aroc": partial(Batch.curve, fpf=FPF)}
+        first, second = (evaluate(method.fit(*pair), pair[1], asked) for pair in samples)
+    curves = [pd.DataFrame({"fpf": FPF, **interval(each["aroc"], method.level)._asdict()}) for each in (first, second)]
+    found = {}
+    for name in statistics:
+        gap = np.subtract(first[name].point, second[name].point)  # type: ignore[arg-type]
+        gaps = first[name].draws() - second[name].draws()
+        error = gaps.std(ddof=1)
+        p_value = float(2 * ndtr(-abs(gap[0]) / error)) if error > 1e-12 else float(abs(gap[0]) < 1e-12)
+        one, other, difference = (
+            scalar(interval(v, method.level)) for v in (first[name], second[name], Values(gap, [gaps]))
+        )
+        found[name] = one, other, difference, p_value
+    return curves, found
+
+
+class Comparison(Shown):
+    """`differences` has a row for each index: both markers' values, and the first less the second, with its p-value."""
+
+    def __init__(self, data: Dataset, markers: Sequence[Marker], method: Method, fpf: float, tpf: float) -> None:
+        self._data, self._method, self._names = data, method, [marker.name for marker in markers]
+        limit = method.paauc_fpf
+        described = {
+            "aauc": ("AAUC", partial(Batch.area, limit=1.0)),
+            "paauc": (f"pAAUC to FPF {limit:g}", partial(Batch.area, limit=limit)),
+            "tpf_at_fpf": (f"TPF at FPF {fpf:g}", indices.tpf_at(fpf)),
+            "fpf_at_tpf": (f"FPF at TPF {tpf:g}", indices.fpf_at(tpf)),
+        }
+        self._titles = {name: title for name, (title, _) in described.items()}
+        statistics: Any = {name: statistic for name, (_, statistic) in described.items()}
+        self._curves, self._found = paired_fits(method, [data.samples(marker) for marker in markers], statistics)
+        rows = {name: (one.estimate, other.estimate, *gap, p) for name, (one, other, gap, p) in self._found.items()}
+        self.differences = pd.DataFrame(rows, ["first", "second", *Interval._fields, "p_value"]).T
+
+    def title(self) -> str:
+        return f"{' against '.join(self._names)} as markers of {self._data.statement.status}, {shown.adjustment(self._data)}"
+
+    def fields(self) -> dict[str, Any]:
+        keys = "first", "second", "difference", "p_value"
+        found = {name: dict(zip(keys, values, strict=True)) for name, values in self._found.items()}
+        return {"markers": self._names, "estimator": self._method.estimator.name, **found, **shown.counts(self._data)}
+
+    def sections(self) -> list[Section]:
+        first, second = (f"{name} " if name in ("Index", "Difference", "p") else name for name in self._names)
+        rows = [
+            {"Index": self._titles[name], first: one, second: other, "Difference": gap, "p": p_text(p)}
+            for name, (one, other, gap, p) in self._found.items()
+        ]
+        caption = (
+            f"By {self._method.estimator.name}, with {100 * self._method.level:g}% intervals from paired resamples."
+        )
+        curves = pd.concat(
+            curve.assign(panel="", line=name) for name, curve in zip(self._names, self._curves, strict=True)
+        )
+        plot = Plot("aroc", "Adjusted ROC curves, with pointwise intervals.", drawn("roc_curves", curves))
+        return [
+            Section(
+                "Comparison", shown.describe_rows(self._data), [plot], [interval_table("comparison", caption, rows)]
+            )
+        ]
+
+
+def compare(
+    frame: pd.DataFrame,
+    markers: Sequence[str],
+    status: str,
+    *,
+    estimator: Choice = "sp_empirical",
+    lower_is_diseased: str | Sequence[str] = (),
+    log: str | Sequence[str] = (),
+    fpf: float = 0.1,
+    tpf: float = 0.8,
+    **keywords: Any,
+) -> Comparison:
+    """Differences in adjusted accuracy between two markers, on the rows that have both.
+
+    `lower_is_diseased` and `log` name the markers that they apply to. Other keywords are as for `fit`.
+    """
+    if len(names := as_names(markers)) != 2:
+        raise InputError(f"compare takes two markers, not {len(names)}")
+    if isinstance(lower_is_diseased, bool) or isinstance(log, bool):
+        raise InputError("in compare, lower_is_diseased and log name the markers that they apply to")
+    for name in {*as_names(lower_is_diseased), *as_names(log)} - set(names):
+        raise unknown("marker", name, names)
+    measured = [Marker(name, name in as_names(lower_is_diseased), name in as_names(log)) for name in names]
+    statement = Statement.taken_from(status, keywords)
+    method = Method.of(estimator_for(estimator), keywords)
+    method.require_bootstrap("a comparison")
+    return Comparison(clean(frame, measured, statement), measured, method, fpf, tpf)

@@ -1,0 +1,191 @@
+"""From a DataFrame and a model statement to the two samples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis import columns
+from simstudy.core.design import MAX_COLUMNS
+from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.errors import InputError
+
+FEWEST = 5  # subjects in each group
+
+
+def as_names(given: str | Sequence[str] | None) -> list[str]:
+    return [] if given is None else [given] if isinstance(given, str) else list(given)
+
+
+@dataclass(frozen=True)
+class Marker:
+    """A marker, and the scale on which it is modelled: there, higher always means diseased."""
+
+    name: str
+    lower_is_diseased: bool = False
+    log: bool = False
+
+    def modelled(self, values: Array) -> Array:
+        return (np.log(values) if self.log else values) * (-1 if self.lower_is_diseased else 1)
+
+    def original(self, values: Array) -> Array:
+        values = values * (-1 if self.lower_is_diseased else 1)
+        return np.exp(values.clip(max=700)) if self.log else values
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Which columns play which part. These are keywords of every function on a user's data."""
+
+    status: str
+    covariates: str | Sequence[str] = ()
+    by: str | None = None
+    factors: str | Sequence[str] = ()  # covariates whose numbers are codes
+    healthy: Any = None  # the healthy status, unless it is 0 or false
+    cluster: str | None = None
+    decimal: str | None = None
+
+    @classmethod
+    def taken_from(cls, status: str, keywords: dict[str, Any]) -> "Statement":
+        """Leaves in `keywords` those that are not a statement's."""
+        return cls(status, **{each.name: keywords.pop(each.name) for each in fields(cls) if each.name in keywords})
+
+    @property
+    def coded(self) -> list[str]:
+        return as_names(self.by) + as_names(self.factors)
+
+    @property
+    def adjusting(self) -> list[str]:
+        return list(dict.fromkeys(as_names(self.covariates) + self.coded))
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.status, *self.adjusting, *as_names(self.cluster)]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows that are complete in the columns used."""
+
+    statement: Statement
+    values: Mapping[str, Any]  # by column: numbers, or for a factor the keys of its labels
+    labels: Mapping[str, Mapping[str, str]]  # by factor: each key's spelling
+    diseased: Any  # a truth value a row
+    missing: Mapping[str, int] = field(default_factory=dict)  # by column
+    dropped: int = 0
+
+    def where(self, factor: str, key: str) -> "Dataset":
+        rows = self.values[factor] == key
+        values = {name: column[rows] for name, column in self.values.items()}
+        return replace(self, values=values, diseased=self.diseased[rows])
+
+    def samples(self, marker: Marker, *, adjusted: bool = True) -> tuple[Sample, Sample]:
+        """The healthy and the diseased."""
+        statement, y = self.statement, marker.modelled(self.values[marker.name])
+        x = Covariates({name: self.values[name] for name in statement.adjusting if adjusted}, len(y))
+        cluster = np.unique(self.values[statement.cluster], return_inverse=True)[1] if statement.cluster else None
+        factors = tuple(name for name in x if name in self.labels)
+        everyone = Sample(y, x, factors, statement.by if adjusted else None, cluster)
+        healthy, diseased = (
+            everyone.take(np.flatnonzero(~self.diseased)),
+            everyone.take(np.flatnonzero(self.diseased)),
+        )
+        self._check(healthy, diseased)
+        return healthy, diseased
+
+    def _check(self, healthy: Sample, diseased: Sample) -> None:
+        for group, sample in ("healthy", healthy), ("diseased", diseased):
+            units, count = (
+                ("subjects", len(sample)) if sample.cluster is None else ("clusters", len(set(sample.cluster)))
+            )
+            if count < FEWEST:
+                raise InputError(f"too few {units}: {count} {group}, and each group needs at least {FEWEST}")
+        for name in healthy.factors:
+            for key in np.setdiff1d(diseased.x[name], healthy.x[name]):
+                label = self.labels[name][key]
+                raise InputError(f"column {name!r}: level {label!r} has diseased subjects but no healthy ones")
+        check_covariates(healthy, "healthy")
+
+    def covariates_of(self, frame: pd.DataFrame, names: Sequence[str]) -> tuple[Covariates, Any]:
+        """The covariates of new rows, read as the data's were, and which of those rows are complete."""
+        given = [columns.find_column(frame, name) for name in names]
+        complete = ~np.any([np.zeros(len(frame), bool), *map(columns.is_missing, given)], axis=0)
+        x = {}
+        for name, column in zip(names, (column[complete] for column in given), strict=True):
+            if name in self.labels:
+                x[name] = columns.label_keys(column).to_numpy(str)
+                columns.refuse(column, ~np.isin(x[name], list(self.labels[name])), "is not a level in the data")
+            else:
+                x[name] = columns.numbers(column, self.statement.decimal, ".")
+        return Covariates(x, int(complete.sum())), complete
+
+
+def check_covariates(sample: Sample, group: str) -> None:
+    """Refuse a covariate that is constant, or a combination of those before it."""
+    basis = np.ones((len(sample), 1)) / np.sqrt(len(sample))
+    for position, (name, column) in enumerate(sample.x.items()):
+        levels, codes = np.unique(column, return_inverse=True)
+        if len(levels) == 1:
+            raise InputError(f"column {name!r} is constant among the {group}; leave it out")
+        if len(sample.x) == 1 or (name in sample.factors and len(levels) > MAX_COLUMNS):
+            continue
+        terms = np.equal.outer(codes, range(1, len(levels))) * 1.0 if name in sample.factors else column
+        terms = terms.reshape(len(sample), -1) - terms.mean(axis=0)
+        if basis.shape[1] + terms.shape[1] >= len(sample):
+            raise InputError(f"too few subjects: {len(sample)} {group} for the terms up to column {name!r}")
+        terms /= np.linalg.norm(terms, axis=0)
+        new, triangle = np.linalg.qr(terms - basis @ (basis.T @ terms))
+        if np.abs(triangle.diagonal()).min() < 1e-5:
+            earlier = ", ".join(map(repr, list(sample.x)[:position]))
+            raise InputError(f"column {name!r} is collinear with {earlier} among the {group}; leave one out")
+        basis = np.column_stack([basis, new])
+
+
+def clean(
+    frame: pd.DataFrame,
+    markers: Sequence[Marker],
+    statement: Statement,
+    *,
+    within: str | None = None,
+    of_diseased: Sequence[str] = (),
+    coded: Sequence[str] = (),
+) -> Dataset:
+    """Read the columns used, and drop the rows that lack any.
+
+    Only the diseased need those `of_diseased`. Those `coded` are factors, beside the statement's.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"the data must be a pandas DataFrame, not a {type(frame).__name__}")
+    if len(frame) > columns.MOST_ROWS:
+        raise InputError(f"the data has {len(frame):,} rows; the limit is {columns.MOST_ROWS:,}")
+    names = [*(marker.name for marker in markers), *statement.columns, *as_names(within), *of_diseased]
+    given = {name: columns.find_column(frame, name) for name in names}
+    for k, name in enumerate(names):
+        if name in names[:k]:
+            raise InputError(f"column {name!r} is given two parts; it can have only one")
+    gaps = {name: columns.is_missing(column).to_numpy() for name, column in given.items()}
+    complete = ~np.any([gaps[name] for name in names if name not in of_diseased], axis=0)
+    if not complete.any():
+        emptiest = max(gaps, key=lambda name: gaps[name].sum())
+        raise InputError(f"none of the {len(frame):,} rows is complete; column {emptiest!r} lacks the most")
+    diseased = np.zeros(len(frame), bool)
+    diseased[complete] = columns.diseased_rows(given.pop(statement.status)[complete], statement.healthy)
+    for name in of_diseased:
+        gaps[name] = gaps[name] & diseased
+        complete &= ~gaps[name]
+    used = {name: column[complete & diseased if name in of_diseased else complete] for name, column in given.items()}
+    labelled = {*statement.coded, *coded, statement.cluster, within}
+    measured = {marker.name for marker in markers}
+    numeric = [
+        name for name in used if name in measured or (name not in labelled and columns.looks_numeric(used[name]))
+    ]
+    usual = columns.usual_mark([used[name] for name in numeric], frame.attrs.get("separator"))
+    values = {name: columns.numbers(used[name], statement.decimal, usual) for name in numeric}
+    for marker in (marker for marker in markers if marker.log):
+        columns.refuse(used[marker.name], values[marker.name] <= 0, "is not positive, so it has no logarithm")
+    labels = {name: columns.spellings(column) for name, column in used.items() if name not in numeric}
+    values |= {name: columns.label_keys(used[name]).to_numpy(str) for name in labels}
+    missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
+    return Dataset(statement, values, labels, diseased[complete], missing, int((~complete).sum()))

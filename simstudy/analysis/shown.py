@@ -1,0 +1,134 @@
+"""What every result on a user's data can do: print itself, plot itself, and write its report."""
+
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis.dataset import Dataset
+from simstudy.core.estimate import Interval
+from simstudy.errors import unknown
+from simstudy.report import page
+from simstudy.report.page import Section
+from simstudy.report.tables import Table, with_limits
+
+
+class Shown:
+    def title(self) -> str:
+        raise NotImplementedError
+
+    def sections(self) -> list[Section]:
+        raise NotImplementedError
+
+    def fields(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def notices(self) -> list[str]:
+        return []
+
+    def __repr__(self) -> str:
+        return page.text(self.title(), self.notices(), self.sections())
+
+    def _repr_html_(self) -> str:
+        return page.html(self.title(), self.notices(), self.sections())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return _plain(self.fields())
+
+    def plot(self, name: str | None = None) -> Any:
+        """One of the report's figures, by default the first, as a matplotlib Figure."""
+        from simstudy.report.style import styled  # printing should not wait for matplotlib to load
+
+        plots = {plot.name: plot for section in self.sections() for plot in section.plots}
+        if name is not None and name not in plots:
+            raise unknown("figure", name, plots)
+        with styled():
+            return plots[name or next(iter(plots))].draw()
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write report.html, with its figures and tables beside it."""
+        return page.write_page(Path(folder), self.title(), self.notices(), self.sections())
+
+
+def _plain(value: Any) -> Any:
+    """Lists, dicts and numbers, with None for what is not finite."""
+    if isinstance(value, Interval):
+        return _plain(value._asdict())
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def drawn(figure: str, *arguments: Any, **keywords: Any) -> Any:
+    """A function that draws one of the fit figures. Nothing is loaded or computed until it is called."""
+
+    def draw() -> Any:
+        from simstudy.report import fit_figures
+
+        return getattr(fit_figures, figure)(*(each() if callable(each) else each for each in arguments), **keywords)
+
+    return draw
+
+
+def interval_table(name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -> Table:
+    """Each Interval is one cell for people, and three columns in the CSV file."""
+
+    def shown(value: Any) -> Any:
+        return (
+            with_limits(*value)
+            if isinstance(value, Interval)
+            else f"{value:.4g}"
+            if isinstance(value, float)
+            else value
+        )
+
+    def spread(key: str, value: Any) -> dict[str, Any]:
+        return (
+            dict(zip([key, f"{key} low", f"{key} high"], value, strict=True))
+            if isinstance(value, Interval)
+            else {key: value}
+        )
+
+    values = [{k: v for key, value in row.items() for k, v in spread(key, value).items()} for row in rows]
+    return Table(
+        name,
+        caption,
+        pd.DataFrame([{key: shown(value) for key, value in row.items()} for row in rows]),
+        pd.DataFrame(values),
+    )
+
+
+def adjustment(data: Dataset) -> str:
+    statement = data.statement
+    others = [name for name in statement.adjusting if name != statement.by]
+    terms = " by ".join(part for part in (", ".join(others), statement.by) if part)
+    return f"adjusted for {terms}" if terms else "without covariates"
+
+
+def counts(data: Dataset) -> dict[str, Any]:
+    cluster = data.statement.cluster
+    return {
+        "n_healthy": int((~data.diseased).sum()),
+        "n_diseased": int(data.diseased.sum()),
+        "n_dropped": data.dropped,
+        **({"n_clusters": len(set(data.values[cluster]))} if cluster else {}),
+    }
+
+
+def describe_rows(data: Dataset) -> str:
+    n = counts(data)
+    text = f"{n['n_healthy']:,} healthy and {n['n_diseased']:,} diseased"
+    text += f" rows, in {n['n_clusters']:,} clusters." if "n_clusters" in n else " subjects."
+    gaps = ", ".join(f"{name}: {count:,}" for name, count in data.missing.items())
+    return f"{text} Rows dropped for missing values: {data.dropped:,} ({gaps})." if data.dropped else text

@@ -1,0 +1,53 @@
+"""Commands on a user's own data."""
+
+import json
+import warnings
+from argparse import Namespace
+from typing import Any
+
+import simstudy
+from simstudy.analysis.dataset import as_names
+from simstudy.analysis.reading import read_table
+from simstudy.errors import InputError
+from simstudy.messages import say
+from simstudy.overrides import as_options
+from simstudy.study.folder import STUDY_FILE
+
+_COMMON = ["status", "covariates", "by", "factors", "healthy", "cluster", "decimal"]
+_COMMON += ["lower_is_diseased", "log", "seed", "level", "paauc_fpf"]
+_COLUMNS = ["marker", "markers", "status", "covariates", "by", "factors", "cluster", "within", "modifiers"]
+
+
+def _analyse(function: str, arguments: Namespace, *own: str) -> None:
+    keywords: dict[str, Any] = {name: getattr(arguments, name) for name in [*_COMMON, *own]}
+    if chosen := list(dict.fromkeys(arguments.estimator or [])):
+        if chosen[1:] and function != "fit":
+            raise InputError(f"{arguments.command} takes one estimator")
+        keywords["estimator"] = chosen if chosen[1:] else chosen[0]
+    if arguments.out and (arguments.out.is_file() or (arguments.out / STUDY_FILE).exists()):
+        raise InputError(f"{arguments.out} is a file or holds a study; choose another folder")
+    columns = [column for name in _COLUMNS for column in as_names(getattr(arguments, name, None))]
+    frame = read_table(arguments.file, columns, encoding=arguments.encoding, sheet=arguments.sheet)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the output carries them
+        result = getattr(simstudy, function)(frame, **keywords | as_options(arguments.overrides))
+    print(json.dumps(result.to_dict(), default=str) if arguments.json else result)
+    for notice in result.notices() if arguments.json else ():
+        say(notice)
+    if arguments.out:
+        say(f"Report: {result.save(arguments.out)}")
+
+
+def fit_command(arguments: Namespace) -> None:
+    _analyse("fit", arguments, "marker", "within", "fpf", "tpf", "youden", "specific")
+
+
+def compare_command(arguments: Namespace) -> None:
+    _analyse("compare", arguments, "markers", "fpf", "tpf")
+
+
+def regress_command(arguments: Namespace) -> None:
+    _analyse("roc_regression", arguments, "marker", "modifiers")
+
+
+def increment_command(arguments: Namespace) -> None:
+    _analyse("incremental_value", arguments, "marker")
