@@ -28,9 +28,9 @@ _KEYS = [*Settings.model_fields, *_LISTS, *Cluster.model_fields]
 _LIBRARIES = "simstudy", "numpy", "scipy", "numba", "pandas", "pyarrow"
 
 
-def load_study(name: str, overrides: Sequence[Override], root: Path) -> Study:
+def load_study(study: str, overrides: Sequence[Override], root: Path) -> Study:
     """The study that a name, or the path of a YAML file, stands for."""
-    path = Path(name).resolve() if name.endswith(".yaml") else locate("study", name, root)
+    path = Path(study).resolve() if study.endswith(".yaml") else locate("study", study, root)
     config = {**_compose(path), "name": path.stem} | _own_name(path)
     for key in _LISTS:
         config[key] = _labelled(key, config.get(key) or [], {})
@@ -47,7 +47,7 @@ def load_study(name: str, overrides: Sequence[Override], root: Path) -> Study:
         raise unknown("estimator in versus,", settings.versus, estimators)
     return Study(
         **{**dict(settings), "versus": versus},
-        scenarios={label: entry for each in scenarios.items() for label, entry in _sweep(*each, root)},
+        scenarios={label: entry for name in scenarios for label, entry in _sweep(name, scenarios[name], root)},
         estimators={label: _estimator(label, options, root) for label, options in estimators.items()},
         numerical_code=numerical_fingerprint(),
         versions={library: importlib.metadata.version(library) for library in _LIBRARIES},

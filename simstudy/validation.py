@@ -1,5 +1,6 @@
 """Checking what users type, with pydantic's findings put in one line."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,12 +8,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from simstudy.errors import InputError, unknown
 
+_adapter = functools.cache(TypeAdapter)
+
 
 def validated(kind: Any, value: Any, name: str = "", keys: Iterable[str] = ()) -> Any:
     """`value` as the type `kind`. `name` is what the user calls it, and `keys` are the keys that it may hold."""
-    adapter = TypeAdapter(kind)
     try:
-        result = adapter.validate_python(value)
+        result = _adapter(kind).validate_python(value)
     except ValidationError as error:
         problem = error.errors()[0]
         path = name or ".".join(part for part in problem["loc"] if isinstance(part, str) and part in keys)

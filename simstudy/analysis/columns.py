@@ -1,5 +1,6 @@
 """Columns as people type them, turned into numbers, labels and a status. Errors name the column and the row."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -7,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.core.samples import Array
+from simstudy.core.samples import Array, Indices
 from simstudy.errors import InputError, unknown
 
 MOST_ROWS = 2_000_000
-_MISSING = ["", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"]
+_MISSING = {"", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"}
 _GROUPING = {".": ", '\u2019", ",": ". '\u2019"}  # the marks between thousands that go with each decimal mark
 _LARGEST = 1e100
 
@@ -40,8 +41,11 @@ def _text(column: pd.Series) -> pd.Series:
     return column.astype(object).astype("str").str.replace("[\\s\u00a0\u202f]+", " ", regex=True).str.strip()
 
 
-def is_missing(column: pd.Series) -> pd.Series:
-    return column.isna() if _holds_numbers(column) else column.isna() | _text(column).str.lower().isin(_MISSING)
+def is_missing(column: pd.Series) -> Any:
+    if _holds_numbers(column):
+        return column.array.isna()
+    codes, labels = _labels(column)
+    return np.array([*(label.lower() in _MISSING for label in labels), True])[codes]
 
 
 def refuse(column: pd.Series, bad: Any, problem: str) -> None:
@@ -110,39 +114,49 @@ def numbers(column: pd.Series, decimal: str | None = None, usual: str | None = N
     return values
 
 
-def label_keys(column: pd.Series) -> pd.Series:
+def _label_key(label: Any) -> str:
     """What tells labels apart: not case, spacing, or the .0 that a spreadsheet adds."""
-    text = _text(column)
-    keys = {label: folded(label) for label in text.unique()}
-    return text.map(keys).astype("str").str.replace(r"^([+-]?[0-9]+)[.,]0$", r"\1", regex=True)
+    return re.sub(r"^([+-]?[0-9]+)[.,]0$", r"\1", folded(label))
+
+
+def _labels(column: pd.Series) -> tuple[Indices, list[str]]:
+    """Each row's place in a list of the labels as they are spelt."""
+    codes, distinct = pd.factorize(column)
+    return codes, [" ".join(str(label).split()) for label in distinct.tolist()]
+
+
+def label_keys(column: pd.Series) -> Any:
+    codes, labels = _labels(column)
+    return np.array([_label_key(label) for label in labels], str)[codes]
 
 
 def spellings(column: pd.Series) -> dict[str, str]:
     """Each label's key, and its commonest spelling."""
-    text, keys = _text(column), label_keys(column)
-    counts = pd.DataFrame({"key": keys.to_numpy(), "text": text.to_numpy()}).value_counts().reset_index()
-    for key, spelt in counts[counts["key"].duplicated(keep=False)].groupby("key")["text"]:
-        if len(key) <= 2 and key.isalpha():  # as in the genotypes AA, Aa and aa
-            problem = f"differs from {spelt.iloc[0]!r} only in case; spell them alike, or give them distinct names"
-            refuse(column, text.isin(spelt.iloc[1:]), problem)
-    first = counts.drop_duplicates("key")
-    return {key: text if folded(text) == key else key for key, text in zip(first["key"], first["text"], strict=True)}
+    (codes, labels), found = _labels(column), dict[str, str]()
+    for code in np.argsort(-np.bincount(codes), kind="stable"):
+        label, key = labels[code], _label_key(labels[code])
+        usual = found.setdefault(key, label if folded(label) == key else key)
+        if label != usual and len(key) <= 2 and key.isalpha():  # as in the genotypes AA, Aa and aa
+            refuse(column, codes == code, f"differs from {usual!r} only in case; spell them alike, or rename one")
+    return found
+
+
+def _status_key(label: Any) -> str:
+    key = re.sub(r"^([0-9])[.,]0+$", r"\1", _label_key(label))
+    return {"false": "0", "true": "1"}.get(key, key)
 
 
 def diseased_rows(column: pd.Series, healthy: Any) -> Any:
     """Whether each row is diseased. Only 0/1 and false/true need no `healthy` label."""
-    keys = label_keys(column).str.replace(r"^([01])[.,]0+$", r"\1", regex=True).replace({"false": "0", "true": "1"})
-    counts, text = keys.value_counts(), _text(column)
-    found = ", ".join(repr(text[(keys == key).to_numpy()].iloc[0]) for key in sorted(counts.index[:5]))
-    if len(counts) > 2:
-        refuse(column, ~keys.isin(counts.index[:2]), f"is a third status; found {found}")
-    if len(counts) < 2:
+    codes, labels = _labels(column)
+    keys, first, of_label = np.unique([*map(_status_key, labels)], return_index=True, return_inverse=True)
+    status, found = of_label[codes], ", ".join(repr(labels[k]) for k in first[:5])
+    if len(keys) > 2:
+        refuse(column, ~np.isin(status, np.bincount(status).argsort()[-2:]), f"is a third status; found {found}")
+    if len(keys) < 2:
         raise InputError(f"column {column.name!r} holds only {found}, but both healthy and diseased rows are needed")
-    if healthy is None:
-        if set(counts.index) != {"0", "1"}:
-            raise InputError(f"column {column.name!r} holds {found}; say which is healthy with --healthy (healthy=...)")
-        healthy = 0
-    key = label_keys(pd.Series([healthy])).replace({"false": "0", "true": "1"}).item()
-    if key not in counts:
+    if healthy is None and keys.tolist() != ["0", "1"]:
+        raise InputError(f"column {column.name!r} holds {found}; say which is healthy with --healthy (healthy=...)")
+    if (key := _status_key(0 if healthy is None else healthy)) not in keys:
         raise InputError(f"column {column.name!r} holds {found}, and not the healthy label {healthy!r}")
-    return (keys != key).to_numpy()
+    return (keys != key)[status]

@@ -1,6 +1,6 @@
 """Comparing two markers that were measured on the same subjects."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -16,35 +16,20 @@ from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Statistic, Values, evaluate, interval
-from simstudy.core.samples import Sample
+from simstudy.core.measure import Values, evaluate, interval
 from simstudy.errors import InputError, unknown
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import p_text
 
 
-def paired_fits(
-    method: Method, samples: Sequence[tuple[Sample, Sample]], statistics: Mapping[str, Statistic]
-) -> tuple[list[pd.DataFrame], dict[str, tuple[Interval, Interval, Interval, float]]]:
-    """Two markers' curves; and for each statistic its two values, their difference, and its p-value.
-
-    One seed gives both the same resamples. The p-value is Wald's, with the bootstrap's standard error.
-    """
-    with one_thread():
-        asked = {**statistics, "aroc": partial(Batch.curve, fpf=FPF)}
-        first, second = (evaluate(method.fit(*pair), pair[1], asked) for pair in samples)
-    curves = [pd.DataFrame({"fpf": FPF, **interval(each["aroc"], method.level)._asdict()}) for each in (first, second)]
-    found = {}
-    for name in statistics:
-        gap = np.subtract(first[name].point, second[name].point)  # type: ignore[arg-type]
-        gaps = first[name].draws() - second[name].draws()
-        error = gaps.std(ddof=1)
-        p_value = float(2 * ndtr(-abs(gap[0]) / error)) if error > 1e-12 else float(abs(gap[0]) < 1e-12)
-        one, other, difference = (
-            scalar(interval(v, method.level)) for v in (first[name], second[name], Values(gap, [gaps]))
-        )
-        found[name] = one, other, difference, p_value
-    return curves, found
+def _paired(first: Values, second: Values, level: float) -> tuple[Interval, Interval, Interval, float]:
+    """Two values, their difference, and its p-value, which is Wald's with the bootstrap's standard error."""
+    gap = np.subtract(first.point, second.point)  # type: ignore[arg-type]
+    gaps = first.draws() - second.draws()
+    error = gaps.std(ddof=1)
+    p_value = float(2 * ndtr(-abs(gap[0]) / error)) if error > 1e-12 else float(abs(gap[0]) < 1e-12)
+    one, other, difference = (scalar(interval(each, level)) for each in (first, second, Values(gap, [gaps])))
+    return one, other, difference, p_value
 
 
 class Comparison(Shown):
@@ -60,13 +45,19 @@ class Comparison(Shown):
             "fpf_at_tpf": (f"FPF at TPF {tpf:g}", indices.fpf_at(tpf)),
         }
         self._titles = {name: title for name, (title, _) in described.items()}
-        statistics: Any = {name: statistic for name, (_, statistic) in described.items()}
-        self._curves, self._found = paired_fits(method, [data.samples(marker) for marker in markers], statistics)
+        asked: Any = {name: statistic for name, (_, statistic) in described.items()}
+        asked["aroc"] = partial(Batch.curve, fpf=FPF)
+        with one_thread():  # one seed gives both markers the same resamples
+            first, second = (evaluate(method.fit(*pair), pair[1], asked) for pair in map(data.samples, markers))
+        bands = (interval(each["aroc"], method.level) for each in (first, second))
+        self._curves = [pd.DataFrame({"fpf": FPF, **band._asdict()}) for band in bands]
+        self._found = {name: _paired(first[name], second[name], method.level) for name in described}
         rows = {name: (one.estimate, other.estimate, *gap, p) for name, (one, other, gap, p) in self._found.items()}
         self.differences = pd.DataFrame(rows, ["first", "second", *Interval._fields, "p_value"]).T
 
     def title(self) -> str:
-        return f"{' against '.join(self._names)} as markers of {self._data.statement.status}, {shown.adjustment(self._data)}"
+        names, status = " against ".join(self._names), self._data.statement.status
+        return f"{names} as markers of {status}, {shown.adjustment(self._data)}"
 
     def fields(self) -> dict[str, Any]:
         keys = "first", "second", "difference", "p_value"

@@ -115,7 +115,7 @@ class Dataset:
         x = {}
         for name, column in zip(names, (column[complete] for column in given), strict=True):
             if name in self.labels:
-                x[name] = columns.label_keys(column).to_numpy(str)
+                x[name] = columns.label_keys(column)
                 columns.refuse(column, ~np.isin(x[name], list(self.labels[name])), "is not a level in the data")
             else:
                 x[name] = columns.numbers(column, self.statement.decimal, ".")
@@ -165,7 +165,7 @@ def clean(
     for k, name in enumerate(names):
         if name in names[:k]:
             raise InputError(f"column {name!r} is given two parts; it can have only one")
-    gaps = {name: columns.is_missing(column).to_numpy() for name, column in given.items()}
+    gaps = {name: columns.is_missing(column) for name, column in given.items()}
     complete = ~np.any([gaps[name] for name in names if name not in of_diseased], axis=0)
     if not complete.any():
         emptiest = max(gaps, key=lambda name: gaps[name].sum())
@@ -186,6 +186,6 @@ def clean(
     for marker in (marker for marker in markers if marker.log):
         columns.refuse(used[marker.name], values[marker.name] <= 0, "is not positive, so it has no logarithm")
     labels = {name: columns.spellings(column) for name, column in used.items() if name not in numeric}
-    values |= {name: columns.label_keys(used[name]).to_numpy(str) for name in labels}
+    values |= {name: columns.label_keys(used[name]) for name in labels}
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
     return Dataset(statement, values, labels, diseased[complete], missing, int((~complete).sum()))

@@ -71,7 +71,7 @@ def fit(
         if len(levels := data.labels[within]) > _MOST_LEVELS:
             raise InputError(f"column {within!r} has {len(levels):,} levels; within takes at most {_MOST_LEVELS}")
         parts = {levels[key]: data.where(within, key) for key in sorted(levels)}
-    fits = {}
+    fits: dict[tuple[str | None, str], Fit] = {}
     for level, part in parts.items():
         try:
             fits |= {(level, method.estimator.name): Fit(part, measured, method, wishes) for method in methods}
@@ -85,7 +85,7 @@ def fit(
 
 def _own_keywords(estimator: Estimator, among: Sequence[Estimator], keywords: Mapping[str, Any]) -> dict[str, Any]:
     """An option goes to the estimators that have it; `bnp.knots` goes to bnp alone."""
-    own = {}
+    own: dict[str, Any] = {}
     for key, value in keywords.items():
         target, _, option = key.rpartition(".")
         if target and target in {each.name for each in among}:

@@ -39,7 +39,7 @@ def fpf_at(tpf: float) -> Statistic:
 
 
 def youden(batch: Batch) -> Array | None:
-    """The largest TPF - FPF, and the FPF and TPF there: three columns. The ends, which have no threshold, are left out."""
+    """Three columns: the largest TPF - FPF, and the FPF and TPF there. FPFs 0 and 1 have no threshold, and are out."""
     if (curve := _fine_curve(batch)) is None:
         return None
     best = 1 + (curve - _FINE)[:, 1:-1].argmax(axis=1)

@@ -16,7 +16,7 @@ from simstudy.core.options import Fraction
 from simstudy.core.samples import Sample
 from simstudy.errors import InputError
 from simstudy.plugins.estimator import Estimator, from_function, load_estimator
-from simstudy.plugins.finding import locate
+from simstudy.plugins.finding import built_in, locate
 from simstudy.validation import validated
 
 Choice = str | PathLike[str] | Callable[..., Any]  # a name, a file, or a fit function
@@ -26,10 +26,15 @@ def estimator_for(choice: Choice) -> Estimator:
     if callable(choice):
         name = getattr(choice, "__name__", "estimator")
         return from_function(name, choice, name)
-    path = Path(choice)
-    return load_estimator(
-        path.resolve() if path.suffix and path.is_file() else locate("estimator", str(choice), Path.cwd()), Path.cwd()
-    )
+    path, root = Path(choice), Path.cwd()
+    path = path.resolve() if path.suffix and path.is_file() else locate("estimator", str(choice), root)
+    return _built_in(path) if path.parent == built_in("estimators") else load_estimator(path, root)
+
+
+@functools.cache
+def _built_in(path: Path) -> Estimator:
+    """Loaded once. A user's file is loaded at each call, since it may have been edited."""
+    return load_estimator(path, path.parent)
 
 
 @functools.cache

@@ -39,8 +39,7 @@ class Result:
         self.aroc = pd.DataFrame({"fpf": FPF, **found["aroc"]._asdict()})
         self.diagnostics: dict[str, Any] = dict(self._estimate.diagnostics)
         self.convergence: pd.DataFrame | None = None
-        chains, length = next(iter(self._posterior.traces().values())).shape if self.is_bayesian else (0, 0)
-        if chains > 1 and length >= _SHORTEST_CHAIN:
+        if self.is_bayesian and self._posterior.chains > 1 and self.traces["AAUC"].shape[1] >= _SHORTEST_CHAIN:
             self.convergence = diagnostics.convergence(self.traces)
             self.diagnostics |= {
                 "rhat": float(self.convergence["rhat"].max()),
@@ -144,9 +143,9 @@ class Result:
         typical = {name: x[name].mode()[0] if name in factors else x[name].median() for name in x}
         parts = []
         for key, level in x.groupby(split) if split else [(None, x)]:
-            varied = {split: key} if split else {}
+            varied: dict[Any, Any] = {split: key} if split else {}
             if along and quantiles is None:
-                varied[along] = np.linspace(*level[along].quantile([0.025, 0.975]), 25)
+                varied[along] = np.linspace(level[along].quantile(0.025), level[along].quantile(0.975), 25)
             elif along:
                 varied[along] = level[along].quantile(quantiles).to_numpy()
             parts.append(pd.DataFrame(typical | varied, range(len(varied[along]) if along else 1)))
@@ -178,7 +177,7 @@ class Result:
         """Quantities that no relabelling of components changes, (chains, draws a chain)."""
         own = dict(self._posterior.traces())
         areas = {"AAUC": partial(Batch.area, limit=1.0), "pAAUC": partial(Batch.area, limit=self.method.paauc_fpf)}
-        shape = next(iter(own.values())).shape
+        shape = self._posterior.chains, -1
         return own | {
             name: v.draws().reshape(shape) for name, v in evaluate(self._estimate, self.diseased, areas).items()
         }

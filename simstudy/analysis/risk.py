@@ -1,45 +1,69 @@
 """A risk score's accuracy and a marker's incremental value, neither of which is its adjusted accuracy."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross_val_predict
 
 from simstudy.analysis import shown
-from simstudy.analysis.compare import paired_fits
 from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
+from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import Choice, Method, estimator_for, one_thread
 from simstudy.analysis.result import Result
 from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
+from simstudy.core.bootstrap import resampled
 from simstudy.core.design import linear_design
-from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.core.empirical import strata_model
+from simstudy.core.estimate import Estimate, Interval, Tied
+from simstudy.core.grids import FPF
+from simstudy.core.measure import Statistic, Values, evaluate, interval
+from simstudy.core.samples import Array, Cells, Covariates, Sample
 from simstudy.errors import InputError
 from simstudy.report.page import Plot, Section
 
-_FOLDS = 10
+_RESAMPLES = 500
 _PRIOR_VARIANCE = 1e4  # of a standardised coefficient: too wide to matter, but it keeps separated data finite
 
 
-def _held_out_scores(z: Array, healthy: Sample, diseased: Sample, seed: int) -> tuple[Sample, Sample]:
-    """Each row's log odds of disease, from a model fitted without its fold, and so without its cluster."""
-    status = np.repeat([0, 1], [len(healthy), len(diseased)])
-    clusters = [group.cluster for group in (healthy, diseased) if group.cluster is not None]
-    fewest = min(len(np.unique(each)) for each in clusters) if clusters else min(len(healthy), len(diseased))
-    split = StratifiedGroupKFold if clusters else StratifiedKFold
-    folds = split(min(_FOLDS, fewest), shuffle=True, random_state=seeds.fork(seeds.generator(seed, "folds")) % 2**32)
-    model = LogisticRegression(C=_PRIOR_VARIANCE, solver="newton-cholesky")
-    groups = np.concatenate(clusters) if clusters else None
-    scores = cross_val_predict(model, z, status, groups=groups, cv=folds, method="decision_function")
-    first, second = (
-        Sample(scores[status == k], Covariates({}), cluster=g.cluster) for k, g in enumerate([healthy, diseased])
-    )
-    return first, second
+def _scored(designs: list[Array], healthy_counts: Array, diseased_counts: Array) -> Estimate:
+    """Fit each design's risk score to one resample. Its two draws are its accuracy there, and on the original rows."""
+    status, ends = np.repeat([0, 1], [len(healthy_counts), len(diseased_counts)]), []
+    for z in designs:
+        model = LogisticRegression(C=_PRIOR_VARIANCE, solver="newton-cholesky")
+        model.fit(z, status, sample_weight=np.append(healthy_counts, diseased_counts))
+        # Rounded, so that rows with the same covariates tie.
+        healthy, diseased = (Sample((z[status == k] @ model.coef_[0]).round(12), Covariates({})) for k in (0, 1))
+        both = strata_model(healthy, Cells(healthy, ()))(np.stack([healthy_counts, np.ones(len(healthy))]))
+        ends.append(Batch(both, diseased).tail(diseased.x, diseased.y))
+    weights = np.tile([diseased_counts, np.ones(len(diseased_counts))], (len(designs), 1))
+    return Estimate(Tied(*np.concatenate(ends, axis=1)), weights=weights)
+
+
+def _corrected(designs: list[Array], healthy: Sample, diseased: Sample, seed: int) -> dict[str, tuple[Array, Array]]:
+    """Each design's `auc` and `roc`, (designs, m), and their draws, less their optimism (Efron and Gong 1983).
+
+    Cross-validation would do badly here: where the groups are matched on a covariate, its held-out score
+    runs against the status, and the marker gets credit for undoing that.
+    """
+
+    def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[tuple[int, Estimate]]:
+        return ((1, _scored(designs, *counts)) for counts in zip(healthy_counts, diseased_counts, strict=True))
+
+    statistics: dict[str, Statistic] = {"auc": partial(Batch.area, limit=1.0), "roc": partial(Batch.curve, fpf=FPF)}
+    original = _scored(designs, np.ones(len(healthy)), np.ones(len(diseased)))
+    resamples = resampled(healthy, diseased, seeds.generator(seed, "risk"), _RESAMPLES, refit)
+    apparent, draws = (evaluate(Estimate(draws=each), diseased, statistics) for each in (original, resamples))
+    corrected = {}
+    for name in statistics:
+        own, tested = draws[name].draws().reshape(_RESAMPLES, len(designs), 2, -1).transpose(2, 0, 1, 3)
+        optimism = (own - tested).mean(axis=0)
+        corrected[name] = (apparent[name].draws()[::2] - optimism).clip(0, 1), (own - optimism).clip(0, 1)
+    return corrected
 
 
 class IncrementalValue(Shown):
@@ -54,13 +78,17 @@ class IncrementalValue(Shown):
         design, y = linear_design(groups[0]), np.concatenate([group.y for group in groups])
         z = np.vstack([design(group.x)[:, 1:] for group in groups])
         with one_thread():
-            designs = np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), z
-            scores = [_held_out_scores(each, *groups, method.seed) for each in designs]
-        empirical = replace(method, estimator=estimator_for("sp_empirical"), options={})
-        curves, found = paired_fits(empirical, scores, {"auc": partial(Batch.area, limit=1.0)})
-        self.score, self.covariates, self.increment, _ = found["auc"]
+            found = _corrected([np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), z], *groups, method.seed)
+
+        def combined(name: str, contrast: list[int]) -> Interval:
+            point, draws = found[name]
+            return interval(Values(np.dot(contrast, point), [np.dot(contrast, draws)]), method.level)
+
+        self.score, self.covariates, self.increment = (scalar(combined("auc", c)) for c in ([1, 0], [0, 1], [1, -1]))
         self.aauc = adjusted.aauc
-        names = ("Risk score: marker and covariates", "Risk score: covariates alone", "Marker, adjusted for covariates")
+        bands = (np.maximum.accumulate(combined("roc", contrast), axis=1) for contrast in ([1, 0], [0, 1]))
+        curves = [pd.DataFrame({"fpf": FPF, **Interval(*band)._asdict()}) for band in bands]
+        names = "Risk score: marker and covariates", "Risk score: covariates alone", "Marker, adjusted for covariates"
         self._areas = dict(zip(names, [self.score, self.covariates, self.aauc], strict=True))
         self.curves = pd.concat(c.assign(line=name) for name, c in zip(names, [*curves, adjusted.aroc], strict=True))
 
@@ -74,7 +102,7 @@ class IncrementalValue(Shown):
 
     def sections(self) -> list[Section]:
         areas = {**self._areas, "Incremental value: the first less the second": self.increment}
-        caption = f"Areas, with {100 * self._level:g}% intervals. Risk scores are logistic and cross-validated."
+        caption = f"Areas, with {100 * self._level:g}% intervals. Risk scores are logistic, and corrected for optimism."
         table = interval_table("areas", caption, [{"Curve": name, "Area": area} for name, area in areas.items()])
         figure = drawn("roc_curves", self.curves.assign(panel=""))
         plot = Plot("curves", "The risk scores' ROC curves, beside the marker's adjusted one.", figure)

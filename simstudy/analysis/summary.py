@@ -100,13 +100,13 @@ class Summary(Shown):
         return list(self._each(lambda fit: fit.thresholds(fit.grid(quantiles=_TABULATED), self._target)))
 
     @cached_property
-    def _specific(self) -> list[tuple[str | None, str, Result, pd.DataFrame]]:
+    def _specific_aucs(self) -> list[tuple[str | None, str, Result, pd.DataFrame]]:
         if not self._wishes.specific:
             return []
         return [(*key, fit, fit.specific_auc(fit.grid(quantiles=_TABULATED))) for key, fit in self._fits.items()]
 
     def fields(self) -> dict[str, Any]:
-        by_row = {"thresholds": self._thresholds, "specific_auc": self._specific}
+        by_row = {"thresholds": self._thresholds, "specific_auc": self._specific_aucs}
         fits = [
             {
                 "estimator": name,
@@ -205,7 +205,7 @@ class Summary(Shown):
             caption = f"{label}, with pointwise intervals.{held}"
             return Plot(name + (f"_{k + 1}" if k else ""), caption, drawn("bands", rows, along or split or "", label))
 
-        return [plot(k, along) for k, along in enumerate(healthy.continuous or [None])]  # type: ignore[arg-type]
+        return [plot(k, along) for k, along in enumerate(healthy.continuous or [None])]
 
     def _threshold_section(self) -> Section:
         marker, target = self._first.marker, self._target
@@ -236,7 +236,7 @@ class Summary(Shown):
                 "specific_roc", "Covariate-specific ROC curves, with pointwise intervals.", drawn("roc_curves", curves)
             )
         )
-        tables = self._row_table("specific_auc", "Covariate-specific AUCs.", "AUC", self._specific)
+        tables = self._row_table("specific_auc", "Covariate-specific AUCs.", "AUC", self._specific_aucs)
         return Section("Covariate-specific accuracy", plots=plots, tables=tables)
 
     def _checks(self) -> Section:

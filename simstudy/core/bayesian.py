@@ -8,7 +8,7 @@ from simstudy.core.design import Design
 from simstudy.core.estimate import Estimate, Posterior
 from simstudy.core.normal import normal_model
 from simstudy.core.posterior import from_posterior
-from simstudy.core.samples import Array, Sample
+from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import InputError
 from simstudy.kernels import chain
 from simstudy.kernels.gibbs import run_chain
@@ -52,12 +52,10 @@ def mixture_regression(
     sd = 1 / np.sqrt(kept.tau)
 
     def traces() -> dict[str, Array]:
-        mean = np.einsum("sl,sl->s", kept.weights, kept.beta @ z.mean(axis=0))
-        quantities = {
-            "log-likelihood": kept.log_likelihood - len(z) * np.log(scale),
-            "mean marker": centre + scale * mean,
-            "log residual sd": np.einsum("sl,sl->s", kept.weights, np.log(scale * sd)),
-        }
+        average = normal_model(lambda x: z.mean(axis=0, keepdims=True), centre, scale)(kept.beta, sd, kept.weights)
+        quantities = {"log-likelihood": kept.log_likelihood - len(z) * np.log(scale)}
+        for fpf in 0.5, 0.1:
+            quantities[f"central threshold at FPF {fpf}"] = average.threshold(Covariates({}), fpf)  # type: ignore[misc]
         return {name: values.reshape(chains, length) for name, values in quantities.items()}
 
     def simulate(rng: np.random.Generator) -> Array:
@@ -69,7 +67,7 @@ def mixture_regression(
     return replace(
         from_posterior(normal_model(design, centre, scale), parameters, diseased, rng),
         diagnostics=_criteria(sums, len(z), len(sd), scale),
-        posterior=Posterior(traces, simulate),
+        posterior=Posterior(chains, traces, simulate),
     )
 
 

@@ -1,6 +1,7 @@
 """Design matrices. Each is set up on the healthy sample and then applies to any covariates."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -38,7 +39,7 @@ def linear_design(healthy: Sample) -> Design:
             + [(x[name] - centre) / scale for name, (centre, scale) in scales.items()]
             + [_dummies(levels[name], x) for name in levels if name != healthy.by]
         )
-        interactions = _dummies(levels[healthy.by], x).T if healthy.by else []
+        interactions: Any = _dummies(levels[healthy.by], x).T if healthy.by else []
         return np.column_stack([main, *(main * dummy[:, None] for dummy in interactions)])
 
     return design

@@ -49,7 +49,7 @@ def strata_model(healthy: Sample, strata: Cells) -> Callable[[Array], Estimate]:
     def positions(x: Covariates, y: Array) -> list[Indices]:
         """The first healthy subject above each y and, if any y is tied, the first at or above it."""
         if last[0] is not x or last[1] is not y:
-            above, from_tie = (first_at(x.derived(strata.codes), y, side) for side in ("right", "left"))
+            above, from_tie = (first_at(strata.codes(x), y, side) for side in ("right", "left"))
             last[:] = x, y, *([above] if (above == from_tie).all() else [above, from_tie])
         return last[2:]
 
@@ -66,7 +66,7 @@ def strata_model(healthy: Sample, strata: Cells) -> Callable[[Array], Estimate]:
         def threshold(x: Covariates, fpf: Any) -> Array:
             exceeding = np.add.reduceat(shares[:, :-1] > fpf * ROUNDING, bounds[:-1], axis=1, dtype=np.int32)
             by_stratum = ordered[bounds[:-1] + np.maximum(exceeding - 1, 0)]
-            return by_stratum.take(x.derived(strata.codes), axis=1) if len(strata) > 1 else by_stratum
+            return by_stratum.take(strata.codes(x), axis=1) if len(strata) > 1 else by_stratum
 
         return Estimate(tail=tail, threshold=threshold)
 

@@ -29,6 +29,7 @@ class Interval(NamedTuple):
 class Posterior:
     """What the checks of a Bayesian model need."""
 
+    chains: int
     traces: Callable[[], Mapping[str, Array]]  # quantities that no relabelling changes, (chains, draws a chain)
     simulate: Callable[[np.random.Generator], Array]  # a new healthy marker sample, from a random draw
 

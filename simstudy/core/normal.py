@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.core.design import Design
 from simstudy.core.estimate import Estimate
-from simstudy.core.samples import Array, Covariates
+from simstudy.core.samples import Array, Covariates, remembered
 from simstudy.kernels import mixture
 from simstudy.kernels.lanes import as_tiles
 
@@ -19,6 +19,7 @@ def normal_model(design: Design, centre: float = 0.0, scale: float = 1.0) -> Cal
     normal just (draws, Q) and (draws,).
     """
 
+    @remembered
     def tiles(x: Covariates) -> Array:
         return as_tiles(design(x))
 
@@ -28,7 +29,7 @@ def normal_model(design: Design, centre: float = 0.0, scale: float = 1.0) -> Cal
         w, beta, sigma = (np.ascontiguousarray(array, dtype=float) for array in (weights, coefficients, sd))
 
         def checked_tiles(x: Covariates) -> Array:
-            z = x.derived(tiles)
+            z = tiles(x)
             if beta.shape != (*w.shape, z.shape[1]) or sigma.shape != w.shape:
                 raise ValueError(f"coefficients {beta.shape} and sd {sigma.shape} do not fit {z.shape[1]} columns")
             return z

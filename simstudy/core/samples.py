@@ -1,9 +1,10 @@
 """The data that an estimator sees."""
 
+import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,6 @@ from simstudy.errors import InputError
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
-T = TypeVar("T")
 
 
 class Covariates(dict[str, NDArray[Any]]):
@@ -21,16 +21,15 @@ class Covariates(dict[str, NDArray[Any]]):
     def __init__(self, columns: Mapping[str, Any], size: int | None = None) -> None:
         super().__init__({name: np.asarray(column) for name, column in columns.items()})
         self.size = len(next(iter(self.values()), [0])) if size is None else size
-        self._derived: dict[Callable[..., Any], Any] = {}
 
-    def derived(self, compute: Callable[["Covariates"], T]) -> T:
-        """`compute(self)`, remembered, since each batch of draws asks for the same design again."""
-        if compute not in self._derived:
-            self._derived[compute] = compute(self)
-        return self._derived[compute]
+    __hash__ = object.__hash__  # type: ignore[assignment]
 
     def take(self, rows: Indices) -> "Covariates":
         return Covariates({name: column[rows] for name, column in self.items()}, len(rows))
+
+
+# For a function of Covariates, since each batch of draws asks about the same ones again.
+remembered = functools.lru_cache(maxsize=4)
 
 
 @dataclass(frozen=True)
@@ -87,6 +86,7 @@ class Cells:
         if math.prod(map(len, self._levels)) > 2**62:
             raise InputError(f"{', '.join(names)} have too many combinations of levels")
         self._keys = np.unique(self._key(healthy.x))
+        self.codes = remembered(self._codes)
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -97,7 +97,7 @@ class Cells:
             key = key * len(levels) + levels.codes(x)
         return key
 
-    def codes(self, x: Covariates) -> Indices:
+    def _codes(self, x: Covariates) -> Indices:
         key = self._key(x)
         codes = np.searchsorted(self._keys, key).clip(max=len(self) - 1)
         if len(absent := np.flatnonzero(self._keys[codes] != key)):

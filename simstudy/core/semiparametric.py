@@ -10,7 +10,7 @@ from simstudy.core.design import linear_design
 from simstudy.core.empirical import TIE_TOLERANCE, residual_model
 from simstudy.core.estimate import Estimate
 from simstudy.core.normal import normal_model
-from simstudy.core.samples import Array, Indices, Sample
+from simstudy.core.samples import Array, Indices, Sample, remembered
 from simstudy.errors import InputError
 from simstudy.kernels.ranks import sorted_residuals
 from simstudy.kernels.resample import LeastSquares, listed
@@ -20,7 +20,7 @@ def linear_model(
     healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: int, *, normal: bool
 ) -> Estimate:
     """With normal errors or the residuals' empirical distribution, and bootstrap draws."""
-    design = linear_design(healthy)
+    design = remembered(linear_design(healthy))
     z = design(healthy.x)
     n, columns = z.shape
     if n <= columns:
@@ -39,17 +39,14 @@ def linear_model(
         if normal:
             return as_normal(coefficients, np.sqrt(rss / np.maximum(sizes - columns, 1)).clip(TIE_TOLERANCE))
         ordered = sorted_residuals(residuals, shift @ z.T, rows, sizes)
-        return residual_model(
-            ordered, sizes, lambda x: centre + (scale * coefficients) @ x.derived(design).T, lambda x: scale
-        )
+        return residual_model(ordered, sizes, lambda x: centre + (scale * coefficients) @ design(x).T, lambda x: scale)
 
     def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[tuple[int, Estimate]]:
         rows, sizes = listed(healthy_counts)
         shift, rss = least_squares(rows, sizes)
-        if (singular := np.isnan(rss)).any():
-            shift, rss, rows, sizes, diseased_counts = (
-                a[~singular] for a in (shift, rss, rows, sizes, diseased_counts)
-            )
+        if not (sound := ~np.isnan(rss)).all():
+            shift, rss, rows, sizes = shift[sound], rss[sound], rows[sound], sizes[sound]
+            diseased_counts = diseased_counts[sound]
         if len(rss):
             yield len(rss), replace(model(shift, rss, rows, sizes), weights=diseased_counts)
 

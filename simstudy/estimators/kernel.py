@@ -11,7 +11,7 @@ from simstudy.core.bandwidth import best_sharpness
 from simstudy.core.empirical import residual_model
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Resamples
-from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.core.samples import Array, Covariates, Sample, remembered
 from simstudy.errors import InputError, NotApplicable
 from simstudy.kernels.resample import bootstrap_counts
 from simstudy.kernels.smoother import smooth
@@ -55,19 +55,17 @@ def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: 
     scale = float(np.std(healthy.y - centre)) or 1.0
 
     def model(smooths: _Smooths) -> Estimate:
-        last: list = [None]  # the covariates last asked about, their location and their scale
-
-        def at(points: Covariates) -> list:
-            if last[0] is not points:
-                column = points[name] - origin
-                last[:] = points, centre + scale * smooths.mean(column), scale * smooths.sd(column)
-            return last
+        @remembered
+        def at(points: Covariates) -> tuple[Array, Array]:
+            column = points[name] - origin
+            return centre + scale * smooths.mean(column), scale * smooths.sd(column)
 
         sizes = np.full(len(smooths.errors), n)
-        return residual_model(np.sort(smooths.errors), sizes, lambda x: at(x)[1], lambda x: at(x)[2])
+        return residual_model(np.sort(smooths.errors), sizes, lambda x: at(x)[0], lambda x: at(x)[1])
 
     original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP)
-    stream, step, chosen = seeds.fork(rng), max(_BATCH // max(n, len(diseased)), 1), {}
+    stream, step = seeds.fork(rng), max(_BATCH // max(n, len(diseased)), 1)
+    chosen: dict[int, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
     everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
 
     def batches() -> Iterator[Estimate]:

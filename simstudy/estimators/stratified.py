@@ -55,7 +55,7 @@ def _normal_strata(healthy: Sample, strata: Cells) -> Callable[[Array], Estimate
         errors = standard(np.zeros((len(counts), 1)), np.ones(len(counts)))
 
         def at(values: Array, x: Covariates) -> Array:
-            return values.take(x.derived(strata.codes), axis=1)
+            return values.take(strata.codes(x), axis=1)
 
         return Estimate(
             tail=lambda x, y: errors.tail(x, (y - at(mean, x)) / at(sd, x)),  # type: ignore[misc]

@@ -17,6 +17,7 @@ from numba import types
 
 from simstudy.messages import say
 
+_njit: Any = numba.njit  # whose stubs lack these options
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
 _SOURCES = sorted(Path(__file__).parent.glob("[!_]*.py"))
 _KERNELS: list[Callable[[], Any]] = []
@@ -37,12 +38,12 @@ def writes(ndim: int, dtype: Any = FLOAT) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a routine that only other kernels call. It cannot allocate, and so counts no references."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return _njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """`inner`, for a few instructions in a hot loop."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
+    return _njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
 
 
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -58,7 +59,7 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
             config: Any = numba.config
             users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
             try:
-                return numba.njit(argument_types, cache=True, nogil=True, **_OPTIONS)(function)
+                return _njit(argument_types, cache=True, nogil=True, **_OPTIONS)(function)
             finally:
                 config.CACHE_DIR = users_folder
 

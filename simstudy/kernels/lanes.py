@@ -94,7 +94,8 @@ def _elementwise(function: Any, arity: int, build: Callable[..., Any], element: 
         return build(builder, *vectors)
 
     typers = {1: lambda a: result(a), 2: lambda a, b: result(a, b), 3: lambda a, b, c: result(a, b, c)}
-    type_callable(function)(lambda context: typers[arity])
+    typer: Any = typers[arity]
+    type_callable(function)(lambda context: typer)
     lower_builtin(function, Lanes, *[types.Any] * (arity - 1))(lower)
     if arity == 2:
         lower_builtin(function, types.Number, Lanes)(lower)

@@ -20,7 +20,7 @@ _DENSITY_AT_0 = 1 / math.sqrt(2 * math.pi)
 
 def _interpolate(function: Callable[[float], float], degree: int, low: float, high: float) -> tuple[float, ...]:
     series = Chebyshev.interpolate(np.vectorize(function), degree, domain=[low, high])
-    return tuple(series.convert(kind=Polynomial).coef.tolist())
+    return tuple(map(float, series.convert(kind=Polynomial).coef.real))
 
 
 def _tail_over_gaussian(t: float) -> float:

@@ -1,6 +1,8 @@
 """Names are looked up in the user's folder first, and then among the built-ins."""
 
+import functools
 import importlib.resources
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -8,9 +10,10 @@ from simstudy.errors import unknown
 
 Kind = Literal["study", "scenario", "estimator"]
 FOLDERS: dict[Kind, str] = {"study": "conf", "scenario": "scenarios", "estimator": "estimators"}
-_SUFFIXES = {"study": [".yaml"], "scenario": [".py"], "estimator": [".R", ".r", ".py"]}
+_ENDINGS = {"study": ["yaml"], "scenario": ["py"], "estimator": ["R", "r", "py"]}
 
 
+@functools.cache
 def built_in(folder: str) -> Path:
     """Where the package keeps `conf`, `scenarios`, `estimators` or `runners`."""
     return Path(str(importlib.resources.files(f"simstudy.{folder}"))).resolve()
@@ -19,9 +22,12 @@ def built_in(folder: str) -> Path:
 def available(kind: Kind, root: Path) -> dict[str, Path]:
     """Every name of a kind, and its file."""
     found = {"rocnreg": built_in("runners") / "rocnreg.R"} if kind == "estimator" else {}
-    for folder in built_in(FOLDERS[kind]), root / FOLDERS[kind]:
-        for suffix in _SUFFIXES[kind]:
-            found.update({path.stem: path.resolve() for path in folder.glob(f"[!_.]*{suffix}")})
+    for folder in built_in(FOLDERS[kind]), (root / FOLDERS[kind]).resolve():
+        # By name, so that mine.py wins over mine.R.
+        files = (name.rpartition(".") for name in sorted(os.listdir(folder))) if folder.is_dir() else ()
+        found |= {
+            stem: folder / f"{stem}.{end}" for stem, _, end in files if end in _ENDINGS[kind] and stem[:1] not in "_."
+        }
     return dict(sorted(found.items()))
 
 

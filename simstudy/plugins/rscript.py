@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class _Session:
         )
         os.close(writer)
         self._replies = os.fdopen(reader, "rb")
-        weakref.finalize(self, _close, self._process, self._replies, self._log)
+        weakref.finalize(self, _close, self._process, self._process.stdin, self._replies, self._log)
         self.formals = self.call("load_estimator", str(path))
 
     def call(self, function: str, *arguments: Any) -> Any:
@@ -61,8 +62,9 @@ class _Session:
 
 
 def _close(process: subprocess.Popen, *files: Any) -> None:
-    for file in (process.stdin, *files):
-        file.close()
+    for file in files:
+        with suppress(BrokenPipeError):
+            file.close()
     try:
         process.wait(5)
     except subprocess.TimeoutExpired:
@@ -96,7 +98,7 @@ def load(path: Path, root: Path) -> tuple[Callable[..., Estimate], dict[str, ins
     for name, default in _Session(path, root).formals["list"].items():
         kind = inspect.Parameter.VAR_KEYWORD if name == "..." else inspect.Parameter.KEYWORD_ONLY
         has_default = {"default": _RDefault(default)} if default else {}
-        parameters[name] = inspect.Parameter("option", kind, **has_default)  # type: ignore[arg-type]
+        parameters[name] = inspect.Parameter("option", kind, **has_default)
     return fit, parameters
 
 

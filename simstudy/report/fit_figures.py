@@ -55,9 +55,8 @@ def predictive(
     figure, axes = style.panels([f"Density of {marker}", *statistics], 3, 1.6)
     colour = style.colours([estimator])[estimator]
     centres = (edges[1:] + edges[:-1]) / 2
-    style.band(
-        axes[0], centres, densities[1:].mean(axis=0), *np.quantile(densities[1:], [0.025, 0.975], axis=0), colour
-    )
+    limits = np.quantile(densities[1:], [0.025, 0.975], axis=0)
+    style.band(axes[0], centres, (densities[1:].mean(axis=0), *limits), colour)
     axes[0].stairs(densities[0], edges, color="black", linewidth=0.8)
     for axis, (observed, replicated) in zip(axes[1:], statistics.values(), strict=True):
         axis.hist(replicated.clip(*np.quantile(replicated, [0.01, 0.99])), 30, color=colour, alpha=0.6)

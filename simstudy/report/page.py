@@ -68,7 +68,8 @@ def write_page(
 
     `each` maps `render` over the plots, perhaps in parallel.
     """
-    plots, files, images = [plot for section in sections for plot in section.plots], {}, {}
+    plots = [plot for section in sections for plot in section.plots]
+    files, images = dict[str, bytes](), {}
     for plot, (png, pdf) in zip(plots, each(render, plots), strict=True):
         files |= {f"figures/{plot.name}.png": png, f"figures/{plot.name}.pdf": pdf}
         images[plot.name] = base64.b64encode(png).decode()

@@ -14,7 +14,7 @@ import numpy as np
 from simstudy.core import seeds
 from simstudy.core.estimands import standard_estimands
 from simstudy.core.grids import threshold_name
-from simstudy.core.samples import Covariates, Sample
+from simstudy.core.samples import Sample
 from simstudy.errors import InputError, NotApplicable
 from simstudy.plugins.estimator import Estimator, load_estimator
 from simstudy.plugins.finding import Kind, locate
@@ -71,7 +71,7 @@ class Fitter:
             diseased,
             level=study.level,
             paauc_fpf=study.paauc_fpf,
-            threshold_at=grid and Covariates(grid.take(np.arange(grid.size))),
+            threshold_at=grid and grid.take(np.arange(grid.size)),
             threshold_fpfs=fpfs,
         )
         row: Row = {"diagnostics": json.dumps(dict(estimate.diagnostics), default=_plain)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
@@ -15,7 +16,7 @@ def merge(target: Path, sources: Sequence[Path]) -> int:
     merged = read_study(folders[0])
     for folder in folders[1:]:
         study = read_study(folder)
-        shared = [(merged.scenarios, study.scenarios), (merged.estimators, study.estimators)]
+        shared: list[Any] = [(merged.scenarios, study.scenarios), (merged.estimators, study.estimators)]
         differing = [
             label for ours, theirs in shared for label in ours if theirs.get(label, ours[label]) != ours[label]
         ]

@@ -1,0 +1,61 @@
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+from simstudy.cli.main import main
+
+threadpool_limits(1)
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def write(here):
+    def write(name, text):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(here, capfd):
+    """Run a command in this process."""
+
+    def cli(*words):
+        capfd.readouterr()
+        return Outcome(main([str(word) for word in words]), *capfd.readouterr())
+
+    return cli
+
+
+@pytest.fixture
+def tiny(write):
+    """The study `tiny`: 12 datasets, and two quick estimators."""
+    write(
+        "conf/tiny.yaml",
+        """
+        replicates: 3
+        sizes: [30x20, 40x40]
+        scenarios: [I, II]
+        estimators:
+          sp_normal: {resamples: 50}
+          pooled: {draws: 50}
+        """,
+    )

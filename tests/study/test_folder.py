@@ -1,0 +1,65 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import FIXTURES, assert_refused, stored
+
+from simstudy.config import load_study
+from simstudy.overrides import parse_overrides
+from simstudy.study import plan, store
+
+
+@pytest.fixture
+def old(here):
+    return shutil.copytree(FIXTURES / "format_1", here / "old")
+
+
+def test_a_folder_of_format_1_opens_whole_and_reports_although_it_is_stale(cli, old):
+    expected = pd.read_parquet(old / "summary.parquet")
+    assert cli("report", old, "--jobs", 1).code == 0
+    pd.testing.assert_frame_equal(pd.read_parquet(old / "summary.parquet")[expected.columns], expected)
+    assert (expected[["n", "n_failed", "n_not_applicable"]].sum() > 0).all()
+    assert "The code has changed since" in (old / "report.html").read_text()
+    assert "are stale because simstudy's numerical code changed" in cli("status", old).out
+
+
+def test_a_newer_format_is_refused(cli, old):
+    (old / "study.yaml").write_text((old / "study.yaml").read_text().replace("format: 1", "format: 2"))
+    for words in ["report", old], ["status", old], ["run", "quick", "--out", old]:
+        assert_refused(cli(*words), "format 2", "upgrade")
+
+
+def test_damage_inside_a_part_is_caught_by_its_checksum(cli, old):
+    (part,) = store.parts(old)
+    content = bytearray(part.read_bytes())
+    content[2000:2008] = b"\xff" * 8
+    part.write_bytes(content)
+    assert f"{part} is damaged" in cli("report", old, "--jobs", 1).err
+
+
+def test_a_long_run_leaves_few_parts_and_reads_back_in_any_order(here, monkeypatch):
+    monkeypatch.setattr(store, "_SAVE_SECONDS", 0)
+    writer = store.Writer(here)
+    for k in range(6000):
+        key = {"scenario": "abc"[k % 3], "n_healthy": 5 + k % 2, "n_diseased": 5, "replicate": k, "estimator": "e"}
+        writer.add({**key, "fingerprint": "f", "status": "ok", "aauc": float(k)})
+        if k % 100 == 0:
+            writer.save_if_due()
+            assert len(store.parts(here)) <= 17
+    writer.close()
+    assert len(store.parts(here)) == 2 and len(stored(here)) == 6000
+    some = (opened := store.Store(here)).index.query("scenario != 'b'").sample(500, random_state=0)
+    assert opened.read(some, ["aauc"])["aauc"].to_pylist() == some["replicate"].tolist()
+
+
+def test_shards_split_every_cell_evenly_whatever_the_order_of_the_lists(here):
+    def shards(*words):
+        study = load_study("paper", parse_overrides(words), here)
+        fits = plan.ledger(study, stored(here))
+        return fits[store.KEY].astype(str).assign(shard=plan.shard_of(study, fits, 37))
+
+    forward = shards("scenarios=[I,V,IX,II]")
+    per_cell = forward.groupby([*store.CELL, "shard"]).size().unstack(fill_value=0) / 7
+    assert per_cell.shape == (16, 37) and np.ptp(per_cell, axis=1).max() <= 2 and np.ptp(per_cell.sum()) <= 1
+    assert len(forward.merge(shards("scenarios=[II,IX,V,I]", "sizes=[300x100,200x200,200x70,50x50]"))) == len(forward)

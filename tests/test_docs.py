@@ -1,0 +1,54 @@
+"""The manual's examples, run in order in an empty folder.
+
+A block after a line that ends in "`PATH`:" is saved as that file. Other sh and python blocks are run.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY, needs_r
+
+from simstudy.cli.parser import _parser
+from simstudy.study.spec import Cluster, Settings
+from simstudy.study.store import SCHEMA
+
+DOCS = REPOSITORY / "docs"
+BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [pytest.param("tutorial", marks=needs_r), "estimators", "own-data", "janes-pepe", "cluster"]
+)
+def test_the_examples_run(page, tmp_path):
+    shell, python = ["set -e"], []
+    for path, language, code in BLOCK.findall((DOCS / f"{page}.md").read_text()):
+        if path:
+            shell.append(f"mkdir -p {Path(path).parent}; cat > {path} <<'END'\n{code}END")
+        elif language in ("sh", "python"):
+            (shell if language == "sh" else python).append(code)
+    assert shell[1:]
+    shell.append(f"python - <<'END'\n{''.join(python)}END")
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-c", "\n".join(shell)], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+
+
+def test_the_reference_names_every_command_flag_key_and_column():
+    text = (DOCS / "reference.md").read_text() + (DOCS / "results.md").read_text()
+    commands = _parser()._subparsers._group_actions[0].choices
+    flags = {flag for command in commands.values() for flag in command._option_string_actions} - {"-h"}
+    names = [*commands, *flags, *Settings.model_fields, *Cluster.model_fields, *SCHEMA.names]
+    assert [name for name in names if not re.search(rf"[`. ]{name}\b", text)] == []
+
+
+def test_links_lead_somewhere():
+    pages = [REPOSITORY / "README.md", *DOCS.glob("*.md")]
+    links = [page.parent / target for page in pages for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text())]
+    assert links and [link for link in links if not link.exists()] == []
