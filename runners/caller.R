@@ -10,13 +10,13 @@ local({
   }, envir = globalenv())
 
   load_estimator <- function(path) {
-    options(keep.source = TRUE)
     source(path, encoding = "UTF-8", keep.source = TRUE)
     fit <- get0("fit", globalenv(), mode = "function", inherits = FALSE)
     if (length(formals(fit)) < 2) {
       stop(path, ", line 1: the file defines no `fit`; add `fit <- function(healthy, diseased)`", call. = FALSE)
     }
-    lapply(formals(fit)[-(1:2)], function(default) paste(deparse(default), collapse = ""))
+    options <- formals(fit)[-(1:2)]
+    lapply(options[names(options) != "rng"], function(default) paste(deparse(default), collapse = ""))
   }
 
   as_frame <- function(columns, size) {

@@ -1,5 +1,5 @@
 import sys
 
-from simstudy.cli.main import main
+from simstudy.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -1,5 +1,6 @@
 """`simstudy.run`: a study from its name to its report."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ def finish(folder: Path, *, report: bool, jobs: int | None, versus: str | None =
     if report:
         from simstudy.report.study_page import write_report  # the plotting libraries take seconds to load
 
-        print(f"Report: {write_report(results, versus or study.versus, parallel_map(jobs))}")
+        print(f"Report: {write_report(results, versus or study.versus, partial(parallel_map, jobs=jobs))}")
     return results
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -125,20 +125,25 @@ def _labels(column: pd.Series) -> tuple[Indices, list[str]]:
     return codes, [" ".join(str(label).split()) for label in distinct.tolist()]
 
 
-def label_keys(column: pd.Series) -> Any:
-    codes, labels = _labels(column)
-    return np.array([_label_key(label) for label in labels], str)[codes]
-
-
-def spellings(column: pd.Series) -> dict[str, str]:
-    """Each label's key, and its commonest spelling."""
+def levels(column: pd.Series) -> dict[str, Any]:
+    """Each label's key and its level, in order: whole numbers if all are, or else the commonest spellings."""
     (codes, labels), found = _labels(column), dict[str, str]()
     for code in np.argsort(-np.bincount(codes), kind="stable"):
         label, key = labels[code], _label_key(labels[code])
         usual = found.setdefault(key, label if folded(label) == key else key)
         if label != usual and len(key) <= 2 and key.isalpha():  # as in the genotypes AA, Aa and aa
             refuse(column, codes == code, f"differs from {usual!r} only in case; spell them alike, or rename one")
-    return found
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", key) for key in found):
+        return {key: int(key) for key in sorted(found, key=int)}
+    return dict(sorted(found.items()))
+
+
+def as_levels(column: pd.Series, known: Mapping[str, Any]) -> Any:
+    """Each row's level, among those that `levels` found."""
+    codes, labels = _labels(column)
+    keys = [_label_key(label) for label in labels]
+    refuse(column, np.array([key not in known for key in keys], bool)[codes], "is not a level in the data")
+    return np.array([known[key] for key in keys])[codes]
 
 
 def _status_key(label: Any) -> str:

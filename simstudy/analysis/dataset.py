@@ -70,14 +70,14 @@ class Dataset:
     """The rows that are complete in the columns used."""
 
     statement: Statement
-    values: Mapping[str, Any]  # by column: numbers, or for a factor the keys of its labels
-    labels: Mapping[str, Mapping[str, str]]  # by factor: each key's spelling
+    values: Mapping[str, Any]  # by column: numbers, or a factor's levels
+    levels: Mapping[str, Mapping[str, Any]]  # by factor: what `columns.levels` found
     diseased: Any  # a truth value a row
     missing: Mapping[str, int] = field(default_factory=dict)  # by column
     dropped: int = 0
 
-    def where(self, factor: str, key: str) -> "Dataset":
-        rows = self.values[factor] == key
+    def where(self, factor: str, level: Any) -> "Dataset":
+        rows = self.values[factor] == level
         values = {name: column[rows] for name, column in self.values.items()}
         return replace(self, values=values, diseased=self.diseased[rows])
 
@@ -86,7 +86,7 @@ class Dataset:
         statement, y = self.statement, marker.modelled(self.values[marker.name])
         x = Covariates({name: self.values[name] for name in statement.adjusting if adjusted}, len(y))
         cluster = np.unique(self.values[statement.cluster], return_inverse=True)[1] if statement.cluster else None
-        factors = tuple(name for name in x if name in self.labels)
+        factors = tuple(name for name in x if name in self.levels)
         everyone = Sample(y, x, factors, statement.by if adjusted else None, cluster)
         healthy, diseased = (
             everyone.take(np.flatnonzero(~self.diseased)),
@@ -103,8 +103,7 @@ class Dataset:
             if count < FEWEST:
                 raise InputError(f"too few {units}: {count} {group}, and each group needs at least {FEWEST}")
         for name in healthy.factors:
-            for key in np.setdiff1d(diseased.x[name], healthy.x[name]):
-                label = self.labels[name][key]
+            for label in np.setdiff1d(diseased.x[name], healthy.x[name]).tolist():
                 raise InputError(f"column {name!r}: level {label!r} has diseased subjects but no healthy ones")
         check_covariates(healthy, "healthy")
 
@@ -114,9 +113,8 @@ class Dataset:
         complete = ~np.any([np.zeros(len(frame), bool), *map(columns.is_missing, given)], axis=0)
         x = {}
         for name, column in zip(names, (column[complete] for column in given), strict=True):
-            if name in self.labels:
-                x[name] = columns.label_keys(column)
-                columns.refuse(column, ~np.isin(x[name], list(self.labels[name])), "is not a level in the data")
+            if name in self.levels:
+                x[name] = columns.as_levels(column, self.levels[name])
             else:
                 x[name] = columns.numbers(column, self.statement.decimal, ".")
         return Covariates(x, int(complete.sum())), complete
@@ -185,7 +183,7 @@ def clean(
     values = {name: columns.numbers(used[name], statement.decimal, usual) for name in numeric}
     for marker in (marker for marker in markers if marker.log):
         columns.refuse(used[marker.name], values[marker.name] <= 0, "is not positive, so it has no logarithm")
-    labels = {name: columns.spellings(column) for name, column in used.items() if name not in numeric}
-    values |= {name: columns.label_keys(used[name]) for name in labels}
+    levels = {name: columns.levels(column) for name, column in used.items() if name not in numeric}
+    values |= {name: columns.as_levels(used[name], levels[name]) for name in levels}
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
-    return Dataset(statement, values, labels, diseased[complete], missing, int((~complete).sum()))
+    return Dataset(statement, values, levels, diseased[complete], missing, int((~complete).sum()))

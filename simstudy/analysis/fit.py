@@ -68,9 +68,9 @@ def fit(
     data, wishes = clean(frame, [measured], statement, within=within), Wishes(fpf, tpf, youden, specific)
     parts: dict[str | None, Dataset] = {None: data}
     if within:
-        if len(levels := data.labels[within]) > _MOST_LEVELS:
+        if len(levels := data.levels[within]) > _MOST_LEVELS:
             raise InputError(f"column {within!r} has {len(levels):,} levels; within takes at most {_MOST_LEVELS}")
-        parts = {levels[key]: data.where(within, key) for key in sorted(levels)}
+        parts = {str(level): data.where(within, level) for level in levels.values()}
     fits: dict[tuple[str | None, str], Fit] = {}
     for level, part in parts.items():
         try:

@@ -68,6 +68,8 @@ def _no_header(path: Path, rows: Iterable[Sequence[Any]], columns: Sequence[str]
 def _read_text(path: Path, columns: Sequence[str], encoding: str) -> pd.DataFrame:
     try:
         text = path.read_text(encoding)
+    except LookupError:
+        raise InputError(f"unknown encoding {encoding!r}") from None
     except UnicodeError:
         advice = "name its encoding, such as --encoding cp1252 or --encoding utf-16, or save it as UTF-8"
         raise InputError(f"{path} is not {encoding.removesuffix('-sig')} text; {advice}") from None

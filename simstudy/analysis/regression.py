@@ -17,7 +17,7 @@ from simstudy.core.binormal import CUTS, binormal_curve, roc_glm
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
 from simstudy.core.measure import Values, evaluate, interval
-from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.core.samples import Array, Covariates, Levels, Sample
 from simstudy.errors import InputError
 from simstudy.kernels.curves import ROUNDING
 from simstudy.report.page import Plot, Section
@@ -36,10 +36,12 @@ class Regression(Shown):
         self._data, self._marker, self._method = data, marker, method
         healthy, diseased = data.samples(marker)
         x = {name: diseased.x[name] if name in diseased.x else data.values[name] for name in modifiers}
-        self._modifiers = Sample(diseased.y, Covariates(x), tuple(name for name in x if name in data.labels))
+        self._modifiers = Sample(diseased.y, Covariates(x), tuple(name for name in x if name in data.levels))
         check_covariates(self._modifiers, "diseased")
         # A term is a modifier and, for a factor, one of its levels but the first.
-        self._terms = [(n, key) for n in x for key in (np.unique(x[n])[1:] if n in data.labels else [None])]
+        self._terms = [
+            (n, key) for n in x for key in (Levels(self._modifiers, n).values[1:] if n in data.levels else [None])
+        ]
         if len(self._terms) > _MOST_TERMS:
             raise InputError(f"the modifiers have {len(self._terms)} terms; the limit is {_MOST_TERMS}")
         with one_thread():
@@ -53,7 +55,7 @@ class Regression(Shown):
         names = [
             "intercept",
             "slope",
-            *(n if key is None else f"{n} = {data.labels[n][key]}" for n, key in self._terms),
+            *(n if key is None else f"{n} = {key}" for n, key in self._terms),
         ]
         self.coefficients = pd.DataFrame(interval(Values(point, [self._draws]), method.level)._asdict(), names)
         self.tests = pd.DataFrame(map(self._wald, x), list(x), ["chi_square", "df", "p_value"])
@@ -88,8 +90,8 @@ class Regression(Shown):
         frame = pd.DataFrame(frame)
         x, complete = self._data.covariates_of(frame, list(self._modifiers.x))
         for name in self._modifiers.factors:
-            for key in np.setdiff1d(x[name], self._modifiers.x[name]):
-                raise InputError(f"no diseased subject has {name} = {self._data.labels[name][key]!r}")
+            for key in np.setdiff1d(x[name], self._modifiers.x[name]).tolist():
+                raise InputError(f"no diseased subject has {name} = {key!r}")
         both, values = np.vstack([self._point, self._draws]), np.full((len(frame), 3, len(FPF)), np.nan)
         for row, z in zip(np.flatnonzero(complete), self._design(x), strict=True):
             tpf = binormal_curve((both[:, 0] + both[:, 2:] @ z)[:, None], both[:, 1:2], FPF)
@@ -102,7 +104,7 @@ class Regression(Shown):
         typical = {column: x[column].mode()[0] if column in factors else x[column].median() for column in x}
         values = x[name].unique() if name in factors else x[name].quantile([0.1, 0.5, 0.9]).unique()
         rows = self.curves(pd.DataFrame(typical | {name: sorted(values)}))
-        shown_values = rows[name].map(self._data.labels[name] if name in factors else "{:.4g}".format)
+        shown_values = rows[name].map(str if name in factors else "{:.4g}".format)
         return rows.iloc[:, -4:].assign(panel="", line=f"{name} = " + shown_values)
 
     def title(self) -> str:

@@ -149,8 +149,7 @@ class Result:
             elif along:
                 varied[along] = level[along].quantile(quantiles).to_numpy()
             parts.append(pd.DataFrame(typical | varied, range(len(varied[along]) if along else 1)))
-        rows = pd.concat(parts, ignore_index=True)
-        return rows.assign(**{name: rows[name].map(self.data.labels[name]) for name in factors})
+        return pd.concat(parts, ignore_index=True)
 
     @cached_property
     def outside(self) -> int:

@@ -187,13 +187,15 @@ class Summary(Shown):
 
         def plot(k: int, along: str | None) -> Plot:
             def panels(level: str | None, rows: pd.DataFrame) -> Any:
-                return self._place(level) + (f"{split} = " + rows[split] if split and along else "")
+                return self._place(level) + (f"{split} = " + rows[split].astype(str) if split and along else "")
 
             def rows() -> pd.DataFrame:
                 found = self._each(lambda fit: compute(fit, fit.grid(along)))
                 table = pd.concat(
                     each.iloc[:, -3:].assign(
-                        at=each[along or split] if along or split else "", panel=panels(level, each), line=line
+                        at=each[along] if along else each[split].astype(str) if split else "",
+                        panel=panels(level, each),
+                        line=line,
                     )
                     for level, line, _, each in found
                 )

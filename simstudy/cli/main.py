@@ -1,7 +1,9 @@
 """Parse the command, and only then load the code that it needs."""
 
+import gc
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -27,3 +29,12 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("Stopped.")
         return Exit.INCOMPLETE
+
+
+def program() -> int:
+    """`main`, in a process of its own."""
+    gc.set_threshold(100_000)  # collecting while the libraries load takes a fifth of a short command's time
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    code = main()
+    gc.freeze()
+    return code

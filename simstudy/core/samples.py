@@ -62,17 +62,20 @@ class Sample:
 
 
 class Levels:
-    """The sorted levels that a factor has among the healthy. The first is the reference."""
+    """The levels that a factor has among the healthy, sorted without regard to case. The first is the reference."""
 
     def __init__(self, healthy: Sample, name: str) -> None:
-        self.name, self.values = name, np.unique(healthy.x[name])
+        self.name, self._searchable = name, np.unique(healthy.x[name])
+        keys = [level.casefold() if isinstance(level, str) else level for level in self._searchable.tolist()]
+        order = np.argsort(keys, kind="stable")
+        self.values, self._codes = self._searchable[order], np.argsort(order)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def codes(self, x: Covariates) -> Indices:
         column = x[self.name]
-        codes = np.searchsorted(self.values, column).clip(max=len(self) - 1)
+        codes = self._codes[np.searchsorted(self._searchable, column).clip(max=len(self) - 1)]
         if (absent := self.values[codes] != column).any():
             raise InputError(f"no healthy subject has {self.name} = {column[absent].tolist()[0]!r}")
         return codes

@@ -1,41 +1,69 @@
 """Handing fits to workers in short batches, and carrying on when one of them dies."""
 
+import itertools
 import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from simstudy.engine.pool import Death, Worker
 from simstudy.errors import InputError
 from simstudy.study.fitting import Row
 from simstudy.study.spec import Key, Study
 
-_BATCH_SECONDS, _LONGEST_BATCH, _TICK = 0.5, 500, 0.2
+_LONGEST_BATCH, _TICK = 256, 0.2
+Finished = list[tuple[Key, Row]]
 
 
-class _Queue:
-    """Fits to do. A batch is as many as past fits say will take a moment; an untried kind goes alone."""
+class _Crew:
+    """The workers, and the fits that are still to be handed out."""
 
-    def __init__(self, keys: Iterable[Key]) -> None:
-        self._fresh = iter(keys)
-        self.returned: deque[Key] = deque()
-        self._seconds: dict[tuple[object, ...], float] = {}
+    def __init__(self, study: Study, keys: Iterable[Key], jobs: int) -> None:
+        self._study, self._jobs, self._fresh = study, jobs, iter(keys)
+        self._returned: deque[Key] = deque()
+        self._idle: list[Worker] = []
+        self._died_once: set[Key | None] = set()
+        self._batch_size = 1
+        self.running: dict[Future, tuple[Worker, list[Key]]] = {}
 
-    def learn(self, key: Key, row: Row) -> None:
-        self._seconds[key._replace(replicate=0)] = row["seconds"] or _BATCH_SECONDS
+    def employ(self) -> None:
+        while len(self.running) < self._jobs:
+            batch = [self._returned.popleft() for _ in range(min(self._batch_size, len(self._returned)))]
+            batch += itertools.islice(self._fresh, self._batch_size - len(batch))
+            if not batch:
+                return
+            worker = self._idle.pop() if self._idle else Worker(self._study)
+            self.running[worker.submit(batch)] = worker, batch
 
-    def batch(self) -> list[Key]:
-        keys: list[Key] = []
-        seconds = 0.0
-        while key := self.returned.popleft() if self.returned else next(self._fresh, None):
-            seconds += self._seconds.get(key._replace(replicate=0), _BATCH_SECONDS)
-            if keys and (seconds > _BATCH_SECONDS or len(keys) == _LONGEST_BATCH):
-                self.returned.appendleft(key)
-                break
-            keys.append(key)
-        return keys
+    def collect(self, future: Future) -> Finished:
+        worker, batch = self.running[future]
+        outcome = worker.outcome(future)
+        del self.running[future]
+        if isinstance(outcome, Death):
+            worker.close()
+            return self._after(outcome, batch)
+        self._idle.append(worker)
+        self._died_once.discard(None)
+        self._returned.extendleft(reversed(batch[len(outcome) :]))
+        self._batch_size = min(2 * len(outcome), _LONGEST_BATCH)
+        return list(zip(batch, outcome, strict=False))
+
+    def _after(self, death: Death, batch: list[Key]) -> Finished:
+        """A fit gets a second try, since the cause may lie outside it, unless it ran out of time."""
+        culprit = None if death.place is None else batch[death.place]
+        failed = death.timed_out or culprit in self._died_once
+        self._died_once.add(culprit)
+        if failed and culprit is None:
+            raise InputError(f"workers cannot start: {death.message}")
+        self._returned.extendleft(key for key in reversed(batch) if not failed or key != culprit)
+        row = {"status": "failed", "message": death.message, "traceback": death.traceback, "seconds": None}
+        return [(culprit, row)] if failed and culprit else []
+
+    def close(self) -> None:
+        for worker in [*self._idle, *(worker for worker, _ in self.running.values())]:
+            worker.close()
 
 
 @contextmanager
@@ -50,50 +78,15 @@ def _stop_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def outcomes(study: Study, keys: Iterable[Key], jobs: int) -> Generator[list[tuple[Key, Row]]]:
+def outcomes(study: Study, keys: Iterable[Key], jobs: int) -> Generator[Finished]:
     """Yield the fits that have finished, several times a second, until all have or SIGINT or SIGTERM comes."""
-    queue, died_once = _Queue(keys), set[Key | None]()
-    running: dict[Future, tuple[Worker, list[Key]]] = {}
-    workers: list[Worker] = []
-
-    def employ(worker: Worker | None) -> None:
-        if batch := queue.batch():
-            if worker is None:
-                workers.append(worker := Worker(study))
-            running[worker.submit(batch)] = worker, batch
-
-    def after(death: Death, batch: list[Key]) -> list[tuple[Key, Row]]:
-        """A fit gets a second try, since the cause may lie outside it, unless it ran out of time."""
-        culprit = None if death.place is None else batch[death.place]
-        failed = death.timed_out or culprit in died_once
-        died_once.add(culprit)
-        if failed and culprit is None:
-            raise InputError(f"workers cannot start: {death.message}")
-        queue.returned.extend(key for key in batch if not failed or key != culprit)
-        row = {"status": "failed", "message": death.message, "traceback": death.traceback, "seconds": None}
-        return [(culprit, row)] if failed and culprit else []
-
-    with _stop_signals() as stop:
-        try:
-            for _ in range(jobs):
-                employ(None)
-            while running and not stop.is_set():
-                finished = []
-                for future in wait(running, _TICK, FIRST_COMPLETED).done:
-                    worker, batch = running.pop(future)
-                    if isinstance(outcome := worker.outcome(future), Death):
-                        workers.remove(worker)
-                        worker.close()
-                        finished += after(outcome, batch)
-                        employ(None)
-                        continue
-                    died_once.discard(None)
-                    for key, row in zip(batch, outcome, strict=True):
-                        queue.learn(key, row)
-                        finished.append((key, row))
-                    employ(worker)
-                # What fails while the job is being stopped may be the signal's doing.
-                yield [(key, row) for key, row in finished if row["status"] != "failed" or not stop.is_set()]
-        finally:
-            for worker in workers:
-                worker.close()
+    with _stop_signals() as stop, closing(_Crew(study, keys, jobs)) as crew:
+        crew.employ()
+        while crew.running and not stop.is_set():
+            done = wait(crew.running, _TICK, FIRST_COMPLETED).done
+            finished = [each for future in done for each in crew.collect(future)]
+            if stop.is_set():  # what fails while the job is being stopped may be the signal's doing
+                finished = [(key, row) for key, row in finished if row["status"] != "failed"]
+            else:
+                crew.employ()
+            yield finished

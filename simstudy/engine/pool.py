@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ from typing import Any
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from simstudy.engine import worker
+from simstudy.engine import lifeline, worker
 from simstudy.errors import InputError
 from simstudy.study.fitting import Row
 from simstudy.study.spec import Key, Study
 
 # The number of BLAS threads changes the last bits of results.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+_ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 _MOST_HELPERS = 8
 
 
@@ -33,10 +34,17 @@ def worker_count(jobs: int | None) -> int:
     return min([joblib.cpu_count(), *(int(count) for count in granted if count.isdigit() and int(count))])
 
 
-def parallel_map(jobs: int | None) -> Callable[..., list[Any]]:
+def parallel_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int | None) -> list[Any]:
     """`map` over worker processes, for plain tasks such as drawing figures."""
-    parallel = joblib.Parallel(min(worker_count(jobs), _MOST_HELPERS), batch_size=1, max_nbytes=None)
-    return lambda function, items: parallel(map(joblib.delayed(function), items))
+    if (count := min(worker_count(jobs), _MOST_HELPERS, len(items))) <= 1:
+        return list(map(function, items))
+    their_end, ours = multiprocessing.Pipe(duplex=False)
+    executor = ProcessPoolExecutor(count, initializer=lifeline.hold, initargs=(their_end,), env=_ONE_THREAD)
+    with their_end, ours:
+        try:
+            return list(executor.map(function, items))
+        finally:
+            executor.shutdown(wait=True, kill_workers=True)
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,7 @@ class Worker:
             1,
             initializer=worker.start,
             initargs=(study, self._their_end, self._notes_path),
-            env={**_ONE_THREAD, "VECLIB_MAXIMUM_THREADS": "1"},
+            env=_ONE_THREAD,
         )
 
     def submit(self, keys: list[Key]) -> Future:

@@ -18,6 +18,7 @@ from simstudy.kernels.smoother import smooth
 
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
+_MOST_HEALTHY = 50_000
 _BATCH = 2**21  # resamples x subjects; large, since the resamples of a batch share each matrix of weights
 
 
@@ -45,6 +46,8 @@ def _smooths(x: Array, y: Array, step: float, known: tuple[Array, Array] | None 
 def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: Resamples = 1000) -> Estimate:
     if len(healthy.x) != 1 or healthy.factors:
         raise NotApplicable("kernel takes exactly one covariate, which must be continuous")
+    if len(healthy) > _MOST_HEALTHY:
+        raise InputError(f"kernel takes at most {_MOST_HEALTHY:,} healthy subjects, since its time is quadratic")
     (name,) = healthy.x
     order = np.lexsort([healthy.y, healthy.x[name]])
     origin, n = float(np.median(healthy.x[name])), len(healthy)

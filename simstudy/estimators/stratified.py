@@ -25,7 +25,7 @@ def fit(
     resamples: Resamples = 1000,
 ) -> Estimate:
     if healthy.continuous:
-        raise NotApplicable(f"stratified needs factors, but {healthy.continuous[0]} is continuous")
+        raise NotApplicable(f"stratified needs factors, but {healthy.continuous[0]} is continuous and not among them")
     strata = Cells(healthy, healthy.factors)
     model = (strata_model if placements == "empirical" else _normal_strata)(healthy, strata)
 

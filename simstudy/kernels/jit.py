@@ -36,13 +36,8 @@ def writes(ndim: int, dtype: Any = FLOAT) -> Any:
     return types.Array(dtype, ndim, "C")
 
 
-def inner(function: Callable[..., Any]) -> Any:
-    """Compile a routine that only other kernels call. It cannot allocate, and so counts no references."""
-    return _njit(**_OPTIONS, no_cpython_wrapper=True)(function)
-
-
 def inlined(function: Callable[..., Any]) -> Any:
-    """`inner`, for a few instructions in a hot loop."""
+    """Compile a routine into the kernels that call it. None can allocate, and so none counts references."""
     return _njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
 
 

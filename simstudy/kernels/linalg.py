@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.kernels.jit import inlined, inner
+from simstudy.kernels.jit import inlined
 from simstudy.kernels.lanes import (
     CHUNK,
     aligned_zeros,
@@ -63,7 +63,7 @@ def combine(out: Array, a: Array, scale: float, b: Array) -> None:
         store(out, (c,), chunk_at(a, (c,)) + scale * chunk_at(b, (c,)))
 
 
-@inner
+@inlined
 def combine_symmetric(out: Array, a: Array, scale: float, b: Array, size: int) -> None:
     """out = a + scale b."""
     for c in range(0, size, CHUNK):
@@ -71,7 +71,7 @@ def combine_symmetric(out: Array, a: Array, scale: float, b: Array, size: int) -
             store(out, (j, c), chunk_at(a, (j, c)) + scale * chunk_at(b, (j, c)))
 
 
-@inner
+@inlined
 def set_diagonal(out: Array, value: float, size: int) -> None:
     """out = value I."""
     index = positions(chunk_of(0.0))
@@ -100,7 +100,7 @@ def weighted_sums(a: Array, b: Array, tile: Array) -> tuple[Any, Any]:
     return first, second
 
 
-@inner
+@inlined
 def multiply_symmetric(out: Array, matrix: Array, vector: Array, size: int) -> None:
     """out = matrix vector."""
     for c in range(0, size, CHUNK):
@@ -113,7 +113,7 @@ def multiply_symmetric(out: Array, matrix: Array, vector: Array, size: int) -> N
         out[j] += dot(matrix[j, rest:], vector[rest:])
 
 
-@inner
+@inlined
 def add_cross_products(out: Array, rows: Array, chosen: NDArray[np.int64], size: int) -> None:
     """out += Z'Z, where Z is the chosen rows."""
     for start in range(0, len(chosen), _CACHED_ROWS):
@@ -134,7 +134,7 @@ def add_cross_products(out: Array, rows: Array, chosen: NDArray[np.int64], size:
                 store(out, (j + 3, c), fourth)
 
 
-@inner
+@inlined
 def normal_equations(
     gram: Array, products: Array, rows: Array, y: Array, chosen: NDArray[np.int64], size: int
 ) -> float:
@@ -152,7 +152,7 @@ def normal_equations(
     return squares
 
 
-@inner
+@inlined
 def factorise(batch: Systems, count: int, size: int) -> None:
     """Replace the first `count` matrices by their Cholesky factors."""
     a, index = batch.matrices, positions(chunk_of(0.0))
@@ -175,7 +175,7 @@ def factorise(batch: Systems, count: int, size: int) -> None:
                 store(a, (k, j, c), row * scale)
 
 
-@inner
+@inlined
 def solve_transposed(batch: Systems, vectors: Array, size: int) -> None:
     """Replace each vector b by the solution of U'x = b."""
     for j in range(size):
@@ -189,7 +189,7 @@ def solve_transposed(batch: Systems, vectors: Array, size: int) -> None:
             store(vectors, (v, c), chunk_at(vectors, (v, c)) * chunk_at(batch.reciprocals, (batch.of_vector[v], c)))
 
 
-@inner
+@inlined
 def solve(batch: Systems, vectors: Array, size: int) -> None:
     """Replace each vector b by the solution of Ux = b."""
     index = positions(chunk_of(0.0))
@@ -207,7 +207,7 @@ def solve(batch: Systems, vectors: Array, size: int) -> None:
             store(vectors, (v, first), where(here, solved, part))
 
 
-@inner
+@inlined
 def solve_triangle(batch: Systems, upper: Array, size: int) -> None:
     """Replace an upper triangular matrix A by the solution of UX = A, for the batch's first U."""
     for step in range(size):
@@ -219,7 +219,7 @@ def solve_triangle(batch: Systems, upper: Array, size: int) -> None:
             store(upper, (j, c), row * batch.reciprocals[0, j])
 
 
-@inner
+@inlined
 def draw_normals(rng: Any, batch: Systems, count: int, vectors: Array, size: int) -> None:
     """Replace each vector b by a draw from N(V b, V), where the batch holds the inverses of V."""
     factorise(batch, count, size)
@@ -230,7 +230,7 @@ def draw_normals(rng: Any, batch: Systems, count: int, vectors: Array, size: int
     solve(batch, vectors, size)
 
 
-@inner
+@inlined
 def draw_wishart(
     rng: Any, out: Array, freedom: float, batch: Systems, scratch: Array, every: NDArray[np.int64], size: int
 ) -> None:

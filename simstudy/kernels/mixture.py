@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from simstudy.kernels.jit import inlined, inner, kernel, reads, writes
+from simstudy.kernels.jit import inlined, kernel, reads, writes
 from simstudy.kernels.lanes import (
     TILE,
     aligned_zeros,
@@ -85,7 +85,7 @@ def _upper_tails(
             store_within(out, (s, t * TILE), minimum(tail, 1.0))
 
 
-@inner
+@inlined
 def _solve_tail(weights: Array, means: Array, sd: Array, inverse_sd: Array, fpf: float, z: float) -> Any:
     """Halley's method inside the bracket that the components' own quantiles give, else bisection."""
     low, high, y = tile_of(math.inf), tile_of(-math.inf), tile_of(0.0)

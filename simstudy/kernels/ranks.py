@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from simstudy.kernels.jit import FLOAT, INT, inner, kernel, reads, writes
+from simstudy.kernels.jit import FLOAT, INT, inlined, kernel, reads, writes
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 
-@inner
+@inlined
 def _count_up_to(sample: Array, values: Array, shift: float, counts: Indices) -> None:
     """How much of the ordered sample is <= each value + shift.
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.estimate import Estimate, Interval, Tied
-from simstudy.core.samples import Covariates, Sample
+from simstudy.core.samples import Covariates, Levels, Sample
 from simstudy.errors import InputError, InvalidEstimate, NotApplicable, unknown
 from simstudy.plugins.finding import built_in
 
@@ -90,7 +90,7 @@ def load(path: Path, root: Path) -> tuple[Callable[..., Estimate], dict[str, ins
     """The file's `fit` as a Python estimator, and its options."""
 
     def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, **options: Any) -> Estimate:
-        session, levels = _Session(path, root), {name: np.unique(healthy.x[name]) for name in healthy.factors}
+        session, levels = _Session(path, root), {name: Levels(healthy, name).values for name in healthy.factors}
         groups = [{"y": g.y, "x": g.x, "factors": g.factors, "by": g.by} for g in (healthy, diseased)]
         return _estimate(session, session.call("run_fit", *groups, levels, options, int(rng.integers(2**31))))
 

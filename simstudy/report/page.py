@@ -38,8 +38,9 @@ def render(plot: Plot) -> tuple[bytes, bytes]:
     png, pdf = io.BytesIO(), io.BytesIO()
     with styled():
         figure = plot.draw()
+        figure.get_layout_engine().execute(figure)  # once, and not again for each format
+        figure.set_layout_engine(None)
         figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
-        figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()
 

@@ -93,7 +93,7 @@ class _Report:
     def _by_size(self, estimands: list[str]) -> Iterator[tuple[str, pd.DataFrame]]:
         bands = self._results.curves[self._results.curves["estimand"].isin(estimands)]
         for size in self._study.sizes:
-            yield size, bands[(bands[["n_healthy", "n_diseased"]] == group_sizes(size)).all(axis=1)]
+            yield size, bands[(bands[["n_healthy", "n_diseased"]] == list(group_sizes(size))).all(axis=1)]
 
     def coverage(self, estimands: list[str]) -> Iterator[Plot]:
         level = self._study.level

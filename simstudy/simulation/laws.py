@@ -53,7 +53,7 @@ class _Classic(Law):
         return self._frozen.sf(y)
 
     def mass(self, y: Array) -> Array:
-        return self._frozen.pmf(y) if self.discrete else super().mass(y)
+        return self._frozen.pmf(np.nan_to_num(y, posinf=0.5, neginf=0.5)) if self.discrete else super().mass(y)
 
     def upper_quantile(self, share: Array) -> Array:
         if self.discrete:

@@ -17,46 +17,53 @@ from simstudy.simulation.record import Truth
 from simstudy.simulation.scenario import Scenario
 
 _TOLERANCE, _POOLED_TOLERANCE = 2e-6, 1e-4
-_NODES, _NODES_WITH_TIES = 97, 1601
+_RULES = 97, 1537  # nodes for the areas; the second is for curves with corners, as ties give
+_AREA_TOLERANCE = 1e-5
 
 
 def derive_truth(scenario: Scenario, paauc_fpf: float, threshold_fpfs: Sequence[float]) -> Truth:
-    """AROC(t) is the mean of ROC(t | x) over the diseased covariates (equation 6), and the areas integrate it."""
-    healthy, diseased = scenario.healthy.marker, scenario.diseased.marker
-    _, example = scenario.healthy.draw(seeds.generator("trial"), 2)
-    nodes = _NODES_WITH_TIES if healthy.given(example).discrete else _NODES
-    (shares, fine), (_, coarse) = fpf_rule(nodes), fpf_rule(nodes // 2 + 1)
-    fpf = np.concatenate([FPF[:-1], shares, paauc_fpf * shares])[:, None]
-
-    def conditional_roc(x: dict[str, Any]) -> Array:
-        reference, law = healthy.given(x), diseased.given(x)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            cut = reference.upper_quantile(fpf)
-            tied = reference.mass(cut)
-            if not tied.any():
-                return law.tail(cut)
-            return law.tail(cut) + law.mass(cut) * np.where(tied > 0, (fpf - reference.tail(cut)) / tied, 1).clip(0, 1)
-
-    tpf, error = expectation(scenario.diseased, healthy.arguments + diseased.arguments, conditional_roc, _TOLERANCE)
-    if not np.isfinite(tpf).all():
-        raise InputError("the true curve holds NaN: a distribution's parameters are invalid for some covariates")
-    on_nodes = tpf[len(FPF) - 1 :].reshape(2, -1) * [[1], [paauc_fpf]]
-    aauc, paauc = on_nodes @ fine
+    """The curve and areas by `_adjusted_roc`, and the thresholds straight from the healthy law."""
+    for nodes in _RULES:
+        (shares, fine), (_, coarse) = fpf_rule(nodes), fpf_rule(nodes // 2 + 1)
+        tpf, error = _adjusted_roc(scenario, np.concatenate([FPF[:-1], shares, paauc_fpf * shares]))
+        on_nodes = tpf[len(FPF) - 1 :].reshape(2, -1) * [[1], [paauc_fpf]]
+        aauc, paauc = areas = on_nodes @ fine
+        if (area_error := np.abs(areas - on_nodes[:, ::2] @ coarse).max()) < max(_AREA_TOLERANCE, error):
+            break
     values = {"aroc": np.append(tpf[: len(FPF) - 1].clip(0, 1), 1), "aauc": [aauc], "paauc": [paauc]}
     if grid := scenario.threshold_grid:
         for share in threshold_fpfs:
-            threshold = healthy.given(grid).upper_quantile(np.full(grid.size, share))
+            threshold = scenario.healthy.marker.given(grid).upper_quantile(np.full(grid.size, share))
             values[threshold_name(share)] = threshold
     pooled, pooled_auc, pooled_error = _pooled_roc(scenario)
     return Truth(
         title=scenario.title,
         values={name: np.asarray(each, dtype=float).tolist() for name, each in values.items()},
-        error=error + np.abs(on_nodes @ fine - on_nodes[:, ::2] @ coarse).max(),
+        error=error + area_error,
         threshold_grid={name: column.tolist() for name, column in (grid or {}).items()},
         pooled_roc=pooled.tolist(),
         pooled_auc=pooled_auc,
         pooled_error=pooled_error,
     )
+
+
+def _adjusted_roc(scenario: Scenario, fpf: Array) -> tuple[Array, float]:
+    """The mean of ROC(t | x) over the diseased covariates (the paper's equation 6), and its error."""
+    healthy, diseased, column = scenario.healthy.marker, scenario.diseased.marker, fpf[:, None]
+
+    def conditional_roc(x: dict[str, Any]) -> Array:
+        reference, law = healthy.given(x), diseased.given(x)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            cut = reference.upper_quantile(column)
+            if not (tied := reference.mass(cut)).any():
+                return law.tail(cut)
+            share_of_ties = np.where(tied > 0, (column - reference.tail(cut)) / tied, 1).clip(0, 1)
+            return law.tail(cut) + law.mass(cut) * share_of_ties
+
+    tpf, error = expectation(scenario.diseased, healthy.arguments + diseased.arguments, conditional_roc, _TOLERANCE)
+    if not np.isfinite(tpf).all():
+        raise InputError("the true curve holds NaN: a distribution's parameters are invalid for some covariates")
+    return tpf, error
 
 
 def _pooled_roc(scenario: Scenario) -> tuple[Array, float, float]:

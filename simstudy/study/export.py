@@ -12,10 +12,8 @@ from simstudy.messages import say
 
 def save_dataset(path: Path, healthy: Sample, diseased: Sample, marker: str = "y") -> None:
     """CSV with the marker, `diseased` as 0 or 1, and the covariates."""
-    frames = [
-        pd.DataFrame({marker: group.y, "diseased": status}).join(pd.DataFrame(group.x), rsuffix="_covariate")
-        for status, group in enumerate([healthy, diseased])
-    ]
+    groups = enumerate([healthy, diseased])
+    frames = [pd.concat([pd.DataFrame({marker: g.y, "diseased": k}), pd.DataFrame(g.x)], axis=1) for k, g in groups]
     content = pd.concat(frames).to_csv(index=False).encode()
     if path.exists() and path.read_bytes() != content:
         raise InputError(f"{path} exists already; choose another name")

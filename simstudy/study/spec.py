@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from simstudy.core.options import Fraction
 from simstudy.errors import InputError
-from simstudy.plugins.finding import Kind, locate
+from simstudy.plugins.finding import Kind, available, locate
 from simstudy.plugins.sources import dependencies, digest, fingerprint, numerical_fingerprint
 
 FORMAT = 1
@@ -125,10 +125,13 @@ class Study(Settings):
         """The study as a new run would see it. A file that is no longer there counts as unchanged."""
 
         def current(kind: Kind, entry: Entry) -> Entry:
-            try:
-                return entry.model_copy(update={"source": source_fingerprint(kind, entry.name, Path(self.root))})
-            except InputError:
+            if entry.name not in available(kind, Path(self.root)):
                 return entry
+            try:
+                source = source_fingerprint(kind, entry.name, Path(self.root))
+            except InputError:
+                source = "has a syntax error"
+            return entry.model_copy(update={"source": source})
 
         scenarios = {label: current("scenario", entry) for label, entry in self.scenarios.items()}
         estimators = {label: current("estimator", entry) for label, entry in self.estimators.items()}

@@ -52,7 +52,9 @@ def test_semiparametric(case, estimator):
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("estimator", ["bsp", "bnp", "pooled"])
 def test_bayesian(case, estimator):
-    result, expected, grid, _ = fitted(case, estimator, **({} if estimator == "pooled" else {"chains": 1}))
+    # The reference for bnp is itself the mean of several full chains.
+    options = {"pooled": {}, "bsp": {"chains": 1}, "bnp": {"draws": 4 * 8000}}[estimator]
+    result, expected, grid, _ = fitted(case, estimator, **options)
     assert_areas(result, expected, 0.003, 0.006)
     np.testing.assert_allclose(result.aroc["estimate"][1:], expected["aroc"]["est"][1:], atol=0.015)
     assert_thresholds(result, expected, grid, 0.015)

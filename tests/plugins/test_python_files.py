@@ -45,7 +45,7 @@ def test_edits_redo_just_what_they_touch_and_delete_nothing(cli, write, tiny):
     write("constants.py", "SHARE = 0.25")
     write(
         "estimators/fixed.py",
-        "import constants\ndef fit(healthy, diseased, rng, more=0.0):\n    return diseased.y * 0 + constants.SHARE + more",
+        "import constants\ndef fit(healthy, diseased, rng, more=0.0):\n    return diseased.y * 0 + constants.SHARE",
     )
     study = *RUN, "scenarios=[I,heavy]", "estimators=[fixed,pooled]"
 

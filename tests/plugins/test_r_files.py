@@ -38,7 +38,7 @@ def test_r_is_seeded_and_gets_factors_options_and_odd_text_intact(write):
     model = {"covariates": ["age"], "by": "sex", "estimator": "mine", "label": label, "count": 50}
     first, again, other = (simstudy.fit(frame, "y", "diseased", seed=seed, **model) for seed in (1, 1, 2))
     assert first.aauc == again.aauc != other.aauc and first.aauc.low < first.aauc.high
-    assert first.diagnostics == {"label": label, "levels": "men women", "first": frame["y"][0]}
+    assert first.diagnostics == {"label": label, "levels": "Men Women", "first": frame["y"][0]}
 
 
 def test_errors_refusals_and_hangs_in_r_are_stored(cli, write, tiny, here):

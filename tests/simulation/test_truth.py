@@ -77,7 +77,9 @@ STATEMENTS = {
         healthy=lambda a, b: stats.logistic(a * b),
         diseased=lambda a: stats.uniform(a, 3),
     ),
-    "no covariates": lambda: Scenario(healthy=stats.norm, diseased=stats.rv_discrete(values=([0, 2], [0.4, 0.6]))),
+    "no covariates": lambda: Scenario(
+        healthy=stats.bernoulli(0.3), diseased=stats.rv_discrete(values=([0, 2], [0.4, 0.6]))
+    ),
 }
 
 
