@@ -59,8 +59,12 @@ fit <- function(healthy, diseased, model = "bnp", knots = 4, burn_in = 2000, dra
       if (limit == 1) with_limits(result$AUC) else if (limit == paauc_fpf) with_limits(result$pAUC, paauc_fpf)
     },
     threshold = if (thresholds && model != "pooled") function(x, fpf) {
-      found <- compute.threshold.AROC(result, "FPF", fpf, renamed(x), ci.level = level)
-      with_limits(found$thresholds[[1]])
+      # ROCnReg fails on a single row, or on rows that lack a level, so some healthy rows go along.
+      firsts <- which(!duplicated(healthy$x[healthy$factors]))
+      extra <- if (nrow(x) == 1 || length(healthy$factors)) c(1, 2, firsts)
+      rows <- rbind(x, healthy$x[extra, , drop = FALSE])
+      found <- compute.threshold.AROC(result, "FPF", fpf, renamed(rows), ci.level = level)
+      with_limits(found$thresholds[[1]][seq_len(nrow(x)), , drop = FALSE])
     },
     diagnostics = list(waic = result$WAIC$WAIC, lpml = result$lpml$lpml)
   )

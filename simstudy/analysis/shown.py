@@ -16,6 +16,8 @@ from simstudy.report import page
 from simstudy.report.page import Section
 from simstudy.report.tables import Table, with_limits
 
+_LEVELS_SHOWN = 8
+
 
 class Shown:
     def title(self) -> str:
@@ -130,5 +132,9 @@ def describe_rows(data: Dataset) -> str:
     n = counts(data)
     text = f"{n['n_healthy']:,} healthy and {n['n_diseased']:,} diseased"
     text += f" rows, in {n['n_clusters']:,} clusters." if "n_clusters" in n else " subjects."
+    for name in (name for name in data.statement.adjusting if name in data.levels):  # where a misspelling shows
+        sizes = pd.Series(data.values[name]).value_counts()
+        listed = ", ".join(f"{level} ({size:,})" for level, size in sizes.tail(_LEVELS_SHOWN).items())
+        text += f" Levels of {name}: {listed}{f', and {more} larger' if (more := len(sizes[_LEVELS_SHOWN:])) else ''}."
     gaps = ", ".join(f"{name}: {count:,}" for name, count in data.missing.items())
     return f"{text} Rows dropped for missing values: {data.dropped:,} ({gaps})." if data.dropped else text

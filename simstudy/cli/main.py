@@ -35,6 +35,7 @@ def program() -> int:
     """`main`, in a process of its own."""
     gc.set_threshold(100_000)  # collecting while the libraries load takes a fifth of a short command's time
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = main()
     gc.freeze()
     return code
