@@ -56,16 +56,14 @@ def ours(name, samples, grid, seed=0, **options):
 
 
 class Peer:
-    """ROCnReg's seconds, less those of starting R and loading it."""
+    """ROCnReg's seconds. Fits are timed inside R, so starting it and loading the package do not count."""
 
     def __init__(self):
         self._estimator, self._known = estimator_for("rocnreg"), {}
-        self._start = seconds(lambda: estimator_for("rocnreg"), 3)
 
     def _fit(self, samples, **options):
-        started = time.perf_counter()
         estimate = self._estimator.fit(*samples, seeds.generator(0), options)
-        return estimate, time.perf_counter() - started - self._start
+        return estimate, float(estimate.diagnostics["seconds"])
 
     def seconds(self, scenario, model, samples, grid, **options):
         if (scenario, model) not in self._known:

@@ -44,6 +44,7 @@ fit <- function(healthy, diseased, model = "bnp", knots = 4, burn_in = 2000, dra
     reformulate(terms, "y"), compute.WAIC = TRUE, compute.lpml = TRUE,
     prior.h = priorcontrol.bnp(L = if (model == "bnp") 10 else 1), mcmc = mcmccontrol(draws, burn_in)
   )
+  started <- proc.time()[["elapsed"]]
   result <- switch(model,
     bnp = , bsp = do.call("AROC.bnp", c(bayesian, common)),
     kernel = do.call("AROC.kernel", c(list(marker = "y", covariate = "v1", B = resamples), common)),
@@ -66,6 +67,6 @@ fit <- function(healthy, diseased, model = "bnp", knots = 4, burn_in = 2000, dra
       found <- compute.threshold.AROC(result, "FPF", fpf, renamed(rows), ci.level = level)
       with_limits(found$thresholds[[1]][seq_len(nrow(x)), , drop = FALSE])
     },
-    diagnostics = list(waic = result$WAIC$WAIC, lpml = result$lpml$lpml)
+    diagnostics = list(waic = result$WAIC$WAIC, lpml = result$lpml$lpml, seconds = proc.time()[["elapsed"]] - started)
   )
 }

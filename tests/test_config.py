@@ -17,6 +17,7 @@ from simstudy.plugins.finding import available
         (["quick", "replicates=2.5"], "replicates cannot be 2.5"),
         (["quick", "replicates=true"], "replicates cannot be True"),
         (["quick", "replicates=1000000"], "the limit is"),
+        (["quick", "cluster.time=5400"], "in quotes"),
         (["quick", "level=95"], "level cannot be 95"),
         (["quick", "sizes=[200]"], "HEALTHYxDISEASED"),
         (["quick", "sizes=[200x0]"], "'200x0'"),

@@ -1,6 +1,7 @@
 """Commands that only read or copy results folders, and so start quickly."""
 
 from argparse import Namespace
+from contextlib import suppress
 
 from tabulate import tabulate
 
@@ -9,7 +10,7 @@ from simstudy.study import plan
 from simstudy.study.folder import read_study
 from simstudy.study.merging import merge
 from simstudy.study.spec import Key, replay_command
-from simstudy.study.store import KEY, Store
+from simstudy.study.store import KEY, PartsMoved, Store
 
 _HEADINGS = {
     "ok": "done",
@@ -31,9 +32,10 @@ def status_command(arguments: Namespace) -> Exit:
     for reason, count in plan.stale_reasons(study, fits).items():
         print(f"{count:,} are stale because {reason}")
     shown = fits[fits["status"] == "failed"].groupby("estimator", observed=True).head(_FAILURES_SHOWN)
-    for row in store.read(shown, [*KEY, "message"]).to_pylist():
-        key = Key(*map(row.get, KEY))
-        print(f"Failed: {key}: {row['message']}\n  {replay_command(arguments.folder, key)}")
+    with suppress(PartsMoved):  # the counts matter more than the examples
+        for row in store.read(shown, [*KEY, "message"]).to_pylist():
+            key = Key(*map(row.get, KEY))
+            print(f"Failed: {key}: {row['message']}\n  {replay_command(arguments.folder, key)}")
     return Exit.of(plan.tally(fits))
 
 

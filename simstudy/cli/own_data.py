@@ -1,6 +1,8 @@
 """Commands on a user's own data."""
 
+import importlib
 import json
+import threading
 import warnings
 from argparse import Namespace
 from typing import Any
@@ -28,12 +30,18 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
         raise InputError(f"{arguments.out} is a file or holds a study; choose another folder")
     columns = [column for name in _COLUMNS for column in as_names(getattr(arguments, name, None))]
     frame = read_table(arguments.file, columns, encoding=arguments.encoding, sheet=arguments.sheet)
+    analyse = getattr(simstudy, function)
+    # The kernels release the interpreter, so matplotlib can load meanwhile.
+    loading = threading.Thread(target=importlib.import_module, args=["matplotlib.backends.backend_pdf"])
+    if arguments.out:
+        loading.start()
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the output carries them
-        result = getattr(simstudy, function)(frame, **keywords | as_options(arguments.overrides))
+        result = analyse(frame, **keywords | as_options(arguments.overrides))
     print(json.dumps(result.to_dict(), default=str) if arguments.json else result)
     for notice in result.notices() if arguments.json else ():
         say(notice)
     if arguments.out:
+        loading.join()
         say(f"Report: {result.save(arguments.out)}")
 
 

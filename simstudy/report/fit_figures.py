@@ -15,7 +15,7 @@ _ROC_LABELS = "False positive fraction", "True positive fraction"
 def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False, palette: Mapping[str, str] | None = None) -> Figure:
     """Estimates with their limits. The columns are `panel`, `line`, `at`, `estimate`, `low` and `high`."""
     titles, colours = list(rows["panel"].unique()), palette or style.colours(rows["line"].unique())
-    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 4, 3.2 if len(titles) <= 2 else 2, sharey=True)
+    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 3, 3.2 if len(titles) <= 2 else 2, sharey=True)
     for (panel, line), part in rows.groupby(["panel", "line"], sort=False):
         axis, (estimate, low, high) = (axes[titles.index(panel)], part[["estimate", "low", "high"]].to_numpy().T)
         if pd.api.types.is_numeric_dtype(part["at"]):
@@ -59,7 +59,8 @@ def predictive(
     style.band(axes[0], centres, (densities[1:].mean(axis=0), *limits), colour)
     axes[0].stairs(densities[0], edges, color="black", linewidth=0.8)
     for axis, (observed, replicated) in zip(axes[1:], statistics.values(), strict=True):
-        axis.hist(replicated.clip(*np.quantile(replicated, [0.01, 0.99])), 30, color=colour, alpha=0.6)
+        counts, bins = np.histogram(replicated, 25, np.quantile(replicated, [0.005, 0.995]))
+        axis.stairs(counts, bins, fill=True, color=colour, alpha=0.6)
         axis.axvline(observed, color="black", linewidth=0.8)
         axis.set_yticks([])
     return style.finish(figure, "", "", {"Observed": {"color": "black"}, "Replicated by the model": colour})

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import io
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,6 +52,13 @@ ESTIMANDS = {"aroc": "AROC", "aroc_interior": "AROC without its ends", "aauc": "
 SCORES = {"ermse": "ERMSE", "bias": "Bias", "coverage": "Coverage", "width": "Interval width"}
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """So that a notebook shows it, although pyplot has never heard of it."""
+        self.savefig(png := io.BytesIO(), format="png", dpi=130)
+        return png.getvalue()
+
+
 def styled() -> AbstractContextManager:
     """Figures are made, and saved, inside this."""
     return matplotlib.rc_context(_RC)
@@ -68,7 +76,7 @@ def colours(labels: Iterable[str]) -> dict[str, str]:
 
 def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing: Any) -> tuple[Figure, Any]:
     """A figure with `height` inches a row, and its axes as a matrix."""
-    figure = Figure(figsize=(width, rows * height + 0.75), layout="constrained")
+    figure = _Figure(figsize=(width, rows * height + 0.75), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 

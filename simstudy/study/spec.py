@@ -45,6 +45,13 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _duration(value: Any) -> Any:
+    # YAML reads an unquoted 1:30:00 as 5400, which Slurm would take for minutes.
+    if not isinstance(value, str) or not re.fullmatch(r"\d+(-\d+)?(:\d+){0,2}", value):
+        raise ValueError('write it in quotes, as in "01:30:00" or "2-00:00:00"')
+    return value
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
@@ -61,7 +68,7 @@ class Cluster(BaseModel):
     model_config = ConfigDict(extra="forbid")
     partition: Line | None = None
     account: Line | None = None
-    time: Annotated[str, Field(pattern=r"^\d+(-\d+)?(:\d+){0,2}$", coerce_numbers_to_str=True)] = "01:00:00"
+    time: Annotated[str, BeforeValidator(_duration)] = "01:00:00"
     memory: Line | None = None
     cpus: Annotated[Whole, Field(ge=1)] = 1
     throttle: Annotated[Whole, Field(ge=1)] | None = None

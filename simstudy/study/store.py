@@ -3,6 +3,7 @@
 The same fit may be in several parts, and is then read once.
 """
 
+import errno
 import time
 import uuid
 from collections.abc import Iterator, Sequence
@@ -44,6 +45,7 @@ SCHEMA = pa.schema(
 )
 _TEXT = ["scenario", "estimator", "fingerprint", "status"]
 _INDEXED = [*KEY, "fingerprint", "status", "seconds"]
+_MOST_LISTINGS = 5
 _SAVE_SECONDS, _MOST_SMALL_PARTS, _FULL_PART = 2.0, 16, 4096
 
 
@@ -61,34 +63,37 @@ class Store:
     def __init__(self, folder: Path, *, repair: bool = True) -> None:
         """With `repair`, a damaged part is set aside. Either way it is named, and its fits count as missing."""
         self._repair = repair
-        while True:
-            self._parts: list[tuple[Path, Any]] = []
-            with suppress(PartsMoved):
-                tables = [table for path in parts(folder) if (table := self._index_of(path)) is not None]
+        self._parts: list[tuple[Path, Any]] = []
+        tables, seen = [], set[Path]()
+        for _ in range(_MOST_LISTINGS):
+            settled = True
+            for path in (path for path in parts(folder) if path not in seen):
+                seen.add(path)
+                try:
+                    tables.append(self._index_of(path))
+                except PartsMoved:  # its fits are now in a part that the next listing shows
+                    settled = False
+                except InputError as damage:
+                    say(str(damage))
+            if settled:
                 break
         empty = _located(SCHEMA.empty_table().select(_INDEXED), 0)
         self.index = pa.concat_tables(tables or [empty]).to_pandas(strings_to_categorical=True)
         """A row for each stored fit: its key, fingerprint, status and seconds, and where it is."""
 
-    def _index_of(self, path: Path) -> Any:
-        try:
-            with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
-                table = _located(file.read(_INDEXED, use_threads=False), len(self._parts))
-                self._parts.append((path, file.metadata))
-                return table
-        except PartsMoved:
-            raise
-        except InputError as damage:
-            say(str(damage))
-            return None
+    def _index_of(self, path: Path) -> pa.Table:
+        with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+            table = _located(file.read(_INDEXED, use_threads=False), len(self._parts))
+            self._parts.append((path, file.metadata))
+            return table
 
     @contextmanager
     def _reading(self, path: Path) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
-            raise PartsMoved(f"{path.parent} is being written to; try again") from None
         except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None) in (errno.ENOENT, errno.ESTALE):
+                raise PartsMoved(f"{path.parent} is being written to; try again when the run has ended") from None
             if getattr(error, "errno", None):
                 raise
             fate = "is ignored"

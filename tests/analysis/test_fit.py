@@ -132,4 +132,4 @@ def test_a_result_prints_and_plots_itself(model):
     result = simstudy.fit(simulated("endocrine", 60, 40), "y", "diseased", estimator="sp_empirical", **model)
     assert f"{result.aauc.estimate:.3f}" in repr(result) and "<table>" in result._repr_html_()
     assert result.aroc["estimate"].tolist() == result.plot().axes[0].lines[0].get_ydata().tolist()
-    assert result.plot("thresholds").axes[0].lines
+    assert result.plot("thresholds")._repr_png_().startswith(b"\x89PNG")

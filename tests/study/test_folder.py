@@ -53,6 +53,19 @@ def test_a_long_run_leaves_few_parts_and_reads_back_in_any_order(here, monkeypat
     assert opened.read(some, ["aauc"])["aauc"].to_pylist() == some["replicate"].tolist()
 
 
+def test_a_part_that_is_merged_away_while_the_folder_is_read_is_found_in_its_new_place(old, monkeypatch):
+    (part,), real = store.parts(old), store.parts
+
+    def racing(folder):
+        listed = real(folder)
+        if part.exists():
+            part.rename(part.with_name("merged.parquet"))
+        return listed
+
+    monkeypatch.setattr(store, "parts", racing)
+    assert len(stored(old)) == 18
+
+
 def test_shards_split_every_cell_evenly_whatever_the_order_of_the_lists(here):
     def shards(*words):
         study = load_study("paper", parse_overrides(words), here)
