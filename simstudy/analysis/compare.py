@@ -16,7 +16,7 @@ from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Values, evaluate, interval
+from simstudy.core.measure import Statistic, Values, evaluate, interval
 from simstudy.errors import InputError, unknown
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import p_text
@@ -37,21 +37,19 @@ class Comparison(Shown):
 
     def __init__(self, data: Dataset, markers: Sequence[Marker], method: Method, fpf: float, tpf: float) -> None:
         self._data, self._method, self._names = data, method, [marker.name for marker in markers]
-        limit = method.paauc_fpf
-        described = {
-            "aauc": ("AAUC", partial(Batch.area, limit=1.0)),
-            "paauc": (f"pAAUC to FPF {limit:g}", partial(Batch.area, limit=limit)),
-            "tpf_at_fpf": (f"TPF at FPF {fpf:g}", indices.tpf_at(fpf)),
-            "fpf_at_tpf": (f"FPF at TPF {tpf:g}", indices.fpf_at(tpf)),
+        self._titles = indices.titles(method.paauc_fpf, fpf, tpf)
+        asked: dict[str, Statistic] = {
+            "aauc": partial(Batch.area, limit=1.0),
+            "paauc": partial(Batch.area, limit=method.paauc_fpf),
+            "tpf_at_fpf": indices.tpf_at(fpf),
+            "fpf_at_tpf": indices.fpf_at(tpf),
+            "aroc": partial(Batch.curve, fpf=FPF),
         }
-        self._titles = {name: title for name, (title, _) in described.items()}
-        asked: Any = {name: statistic for name, (_, statistic) in described.items()}
-        asked["aroc"] = partial(Batch.curve, fpf=FPF)
         with one_thread():  # one seed gives both markers the same resamples
             first, second = (evaluate(method.fit(*pair), pair[1], asked) for pair in map(data.samples, markers))
         bands = (interval(each["aroc"], method.level) for each in (first, second))
         self._curves = [pd.DataFrame({"fpf": FPF, **band._asdict()}) for band in bands]
-        self._found = {name: _paired(first[name], second[name], method.level) for name in described}
+        self._found = {name: _paired(first[name], second[name], method.level) for name in self._titles}
         rows = {name: (one.estimate, other.estimate, *gap, p) for name, (one, other, gap, p) in self._found.items()}
         self.differences = pd.DataFrame(rows, ["first", "second", *Interval._fields, "p_value"]).T
 

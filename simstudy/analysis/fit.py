@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from simstudy.analysis import indices
 from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
+from simstudy.analysis.entry import Entry
 from simstudy.analysis.method import Choice, Method, estimator_for
 from simstudy.analysis.result import Result
 from simstudy.analysis.summary import Summary, Wishes
@@ -22,7 +24,7 @@ class Fit(Result, Summary):
 
     def __init__(self, data: Dataset, marker: Marker, method: Method, wishes: Wishes) -> None:
         Result.__init__(self, data, marker, method)
-        Summary.__init__(self, data, {(None, method.estimator.name): self}, None, wishes)
+        Summary.__init__(self, data, [Entry(method.estimator.name, self, {})], wishes)
 
 
 class Fits(Summary):
@@ -30,13 +32,13 @@ class Fits(Summary):
 
     def __getitem__(self, key: Any) -> Result:
         wanted = set(map(str, key)) if isinstance(key, tuple) else {str(key)}
-        found = [fit for keys, fit in self._fits.items() if wanted <= set(keys)]
+        found = [each.result for each in self._entries if wanted <= set(each.keys.values())]
         if len(found) != 1:
-            raise KeyError(f"{key!r} does not pick one of {list(self._fits)}")
+            raise KeyError(f"{key!r} does not pick one of {[tuple(each.keys.values()) for each in self._entries]}")
         return found[0]
 
     def __iter__(self) -> Iterator[Result]:
-        return iter(self._fits.values())
+        return (entry.result for entry in self._entries)
 
 
 def fit(
@@ -66,21 +68,27 @@ def fit(
     methods = [Method.of(each, _own_keywords(each, estimators, keywords)) for each in estimators]
     indices.tpf_at(fpf), indices.fpf_at(tpf)  # these refuse bad values now, and not after the fit
     data, wishes = clean(frame, [measured], statement, within=within), Wishes(fpf, tpf, youden, specific)
-    parts: dict[str | None, Dataset] = {None: data}
+    result: Summary
     if within:
-        if len(levels := data.levels[within]) > _MOST_LEVELS:
-            raise InputError(f"column {within!r} has {len(levels):,} levels; within takes at most {_MOST_LEVELS}")
-        parts = {str(level): data.where(within, level) for level in levels.values()}
-    fits: dict[tuple[str | None, str], Fit] = {}
-    for level, part in parts.items():
-        try:
-            fits |= {(level, method.estimator.name): Fit(part, measured, method, wishes) for method in methods}
-        except InputError as error:
-            raise type(error)(f"where {within} = {level}: {error}") if within else error from None
-    result = Fits(data, fits, within, wishes) if several or within else next(iter(fits.values()))
+        result = Fits(data, [*_within(data, within, measured, methods, wishes)], wishes)
+    elif several:
+        result = Fits(data, [Entry(m.estimator.name, Fit(data, measured, m, wishes), {}) for m in methods], wishes)
+    else:
+        result = Fit(data, measured, methods[0], wishes)
     for notice in result.notices():
         warnings.warn(notice.removeprefix("Warning: "), stacklevel=2)
     return result
+
+
+def _within(data: Dataset, column: str, marker: Marker, methods: Sequence[Method], wishes: Wishes) -> Iterator[Entry]:
+    if len(levels := data.levels[column]) > _MOST_LEVELS:
+        raise InputError(f"column {column!r} has {len(levels):,} levels; within takes at most {_MOST_LEVELS}")
+    for level, method in product(levels.values(), methods):
+        try:
+            fitted = Fit(data.where(column, level), marker, method, wishes)
+        except InputError as error:
+            raise type(error)(f"where {column} = {level}: {error}") from None
+        yield Entry(method.estimator.name, fitted, {column: str(level)})
 
 
 def _own_keywords(estimator: Estimator, among: Sequence[Estimator], keywords: Mapping[str, Any]) -> dict[str, Any]:

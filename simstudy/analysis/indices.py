@@ -45,3 +45,9 @@ def youden(batch: Batch) -> Array | None:
     best = 1 + (curve - _FINE)[:, 1:-1].argmax(axis=1)
     fpf, tpf = _FINE[best], curve[np.arange(len(curve)), best]
     return np.column_stack([tpf - fpf, fpf, tpf])
+
+
+def titles(paauc_fpf: float, fpf: float, tpf: float) -> dict[str, str]:
+    """What tables call the four indices."""
+    areas = {"aauc": "AAUC", "paauc": f"pAAUC to FPF {paauc_fpf:g}"}
+    return areas | {"tpf_at_fpf": f"TPF at FPF {fpf:g}", "fpf_at_tpf": f"FPF at TPF {tpf:g}"}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from simstudy.analysis import shown
+from simstudy.analysis import ranges, shown
 from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, check_covariates, clean
 from simstudy.analysis.method import Choice, Method, estimator_for, one_thread
 from simstudy.analysis.shown import Shown, drawn, interval_table
@@ -100,12 +100,11 @@ class Regression(Shown):
         return frame.iloc[np.arange(len(frame)).repeat(len(FPF))].assign(fpf=np.tile(FPF, len(frame)), **limits)
 
     def _curves_along(self, name: str) -> pd.DataFrame:
-        x, factors = pd.DataFrame(self._modifiers.x), self._modifiers.factors
-        typical = {column: x[column].mode()[0] if column in factors else x[column].median() for column in x}
-        values = x[name].unique() if name in factors else x[name].quantile([0.1, 0.5, 0.9]).unique()
-        rows = self.curves(pd.DataFrame(typical | {name: sorted(values)}))
-        shown_values = rows[name].map(str if name in factors else "{:.4g}".format)
-        return rows.iloc[:, -4:].assign(panel="", line=f"{name} = " + shown_values)
+        column, is_factor = self._modifiers.x[name], name in self._modifiers.factors
+        values = np.unique(column if is_factor else np.quantile(column, ranges.TABULATED))
+        lines = [f"{name} = {value if is_factor else format(value, '.4g')}" for value in values for _ in FPF]
+        rows = self.curves(pd.DataFrame(ranges.typical(self._modifiers) | {name: values}))
+        return rows[["fpf", *Interval._fields]].assign(panel="", line=lines)
 
     def title(self) -> str:
         status = self._data.statement.status

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis import diagnostics, indices, specific
+from simstudy.analysis import diagnostics, indices, ranges, specific
 from simstudy.analysis.dataset import Dataset, Marker, check_covariates
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import Method, one_thread
@@ -116,7 +116,7 @@ class Result:
         return self._of_diseased.diagnostics
 
     def _by_row(self, frame: pd.DataFrame | None, compute: Any, along_fpf: bool = False) -> pd.DataFrame:
-        frame = self.grid() if frame is None else pd.DataFrame(frame)
+        frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
         x, complete = self.data.covariates_of(frame, list(self.healthy.x))
         width = len(FPF) if along_fpf else 1
         values = np.full((3, len(frame), width), np.nan)
@@ -129,37 +129,10 @@ class Result:
         along = {"fpf": np.tile(FPF, len(frame))} if along_fpf else {}
         return rows.assign(**along, **Interval(*values.reshape(3, -1))._asdict())
 
-    def grid(self, along: str | None = None, quantiles: Any = None) -> pd.DataFrame:
-        """Rows that run along one covariate, the first by default, in each level of `by` or else of the first factor.
-
-        They span the middle 95% of the healthy, unless `quantiles` are given. Other covariates are held at their
-        median or commonest level.
-        """
-        x, factors = pd.DataFrame(self.healthy.x, range(len(self.healthy))), self.healthy.factors
-        along, split = (
-            along or next(iter(self.healthy.continuous), None),
-            self.healthy.by or next(iter(factors), None),
-        )
-        typical = {name: x[name].mode()[0] if name in factors else x[name].median() for name in x}
-        parts = []
-        for key, level in x.groupby(split) if split else [(None, x)]:
-            varied: dict[Any, Any] = {split: key} if split else {}
-            if along and quantiles is None:
-                varied[along] = np.linspace(level[along].quantile(0.025), level[along].quantile(0.975), 25)
-            elif along:
-                varied[along] = level[along].quantile(quantiles).to_numpy()
-            parts.append(pd.DataFrame(typical | varied, range(len(varied[along]) if along else 1)))
-        return pd.concat(parts, ignore_index=True)
-
     @cached_property
     def outside(self) -> int:
-        """How many diseased subjects have a covariate beyond the healthy range, of their level of `by`."""
-        beyond, by = np.zeros(len(self.diseased), bool), self.healthy.by
-        for name in self.healthy.continuous:
-            levels = [group.x[by] if by else np.zeros(len(group)) for group in (self.healthy, self.diseased)]
-            limits = pd.Series(self.healthy.x[name]).groupby(levels[0]).agg(["min", "max"]).loc[levels[1]].to_numpy()
-            beyond |= (self.diseased.x[name] < limits[:, 0]) | (self.diseased.x[name] > limits[:, 1])
-        return int(beyond.sum())
+        """How many diseased subjects lie beyond the healthy range of a covariate."""
+        return ranges.count_outside(self.healthy, self.diseased)
 
     @property
     def is_bayesian(self) -> bool:

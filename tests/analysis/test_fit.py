@@ -133,3 +133,9 @@ def test_a_result_prints_and_plots_itself(model):
     assert f"{result.aauc.estimate:.3f}" in repr(result) and "<table>" in result._repr_html_()
     assert result.aroc["estimate"].tolist() == result.plot().axes[0].lines[0].get_ydata().tolist()
     assert result.plot("thresholds")._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_covariate_named_like_a_result_column_does_not_disturb_the_summary():
+    plain, awkward = fit(LARGE[::10]), fit(LARGE[::10].rename(columns={"x1": "low"}), covariates="low")
+    rows = [[line for line in str(each).splitlines() if line.startswith("sp_normal")] for each in (plain, awkward)]
+    assert len(rows[0]) == 4 and rows[0] == rows[1]
