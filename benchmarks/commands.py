@@ -32,7 +32,7 @@ def everyday(paper):
         yield timed("`--help`", folder, "--help", repeats=5)
         timed("", folder, "draw", "endocrine", "2149x691", "data.csv")
         fit = "fit", "data.csv", "--marker", "y", "--status", "diseased", "--covariates", "age", "--by", "sex"
-        yield timed("`fit` on 2,840 rows, compiling first", folder, *fit, NUMBA_CACHE_DIR=folder)
+        yield timed("`fit` on 2,840 rows, compiling first", folder, *fit, NUMBA_CACHE_DIR=f"{folder}/cache")
         yield timed("`fit` on 2,840 rows", folder, *fit, repeats=3)
         yield timed("`fit` on 2,840 rows, with `--out`", folder, *fit, "--out", "fit", repeats=3)
         yield timed("`run quick`", folder, "run", "quick")

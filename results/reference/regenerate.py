@@ -15,7 +15,7 @@ from simstudy.study.merging import merge
 from simstudy.study.summary import GROUP
 
 HERE = Path(__file__).parent
-MORE_REPLICATES = 400
+MORE_REPLICATES = 300
 KEPT = {
     "paper": [
         "summary.parquet",
