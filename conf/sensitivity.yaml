@@ -1,5 +1,5 @@
 # How far bnp's results move with its prior: S0, b, alpha and L, one at a time.
-replicates: 50
+replicates: 30
 sizes: [50x50, 200x200]
 scenarios: [II, V, VII]
 estimators:

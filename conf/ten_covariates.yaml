@@ -1,5 +1,5 @@
 # Two scenarios of our own with ten covariates.
-replicates: 50
+replicates: 30
 sizes: [200x200, 500x200]
 scenarios: [ten_idle, ten_active]
 estimators:

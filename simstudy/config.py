@@ -30,6 +30,8 @@ _LIBRARIES = "simstudy", "numpy", "scipy", "numba", "pandas", "pyarrow"
 
 def load_study(study: str, overrides: Sequence[Override], root: Path) -> Study:
     """The study that a name, or the path of a YAML file, stands for."""
+    if study.lower().endswith((".yml", ".yaml")) and not study.endswith(".yaml"):
+        raise InputError(f"Hydra reads only files that end in .yaml, in lower case; rename {study}")
     path = Path(study).resolve() if study.endswith(".yaml") else locate("study", study, root)
     config = {**_compose(path), "name": path.stem} | _own_name(path)
     for key in _LISTS:

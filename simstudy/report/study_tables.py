@@ -76,8 +76,8 @@ def finding_tables(scores: pd.DataFrame, notice: str) -> list[Table]:
     for k, claim in enumerate(CLAIMS, 1):
         counted = judged[(judged["claim"] == k) & judged["counted"]]
         published, swapped = (counted[counted["sampler"] == sampler] for sampler in findings.SAMPLERS)
-        tested = published[published["verdict"] != findings.UNTESTED]
-        margin = (tested["value"] - tested["bound"]) * tested["relation"].map({">=": 1, "<=": -1}) / tested["mcse"]
+        deciding = published[published["verdict"] == findings.overall(published["verdict"])]
+        margin = (deciding["value"] - deciding["bound"]) * deciding["relation"].map({">=": 1, "<=": -1}) / deciding["mcse"]
         rows.append(
             {
                 "": k,
@@ -86,7 +86,7 @@ def finding_tables(scores: pd.DataFrame, notice: str) -> list[Table]:
                 "With bnp_published": _verdict(published),
                 "With bnp": _verdict(swapped),
                 "Checks that hold": f"{(published['verdict'] == findings.HOLDS).sum()} of {len(published)}",
-                "Weakest check (MCSE)": _describe(tested.loc[margin.idxmin()]) if margin.notna().any() else "",
+                "Deciding check (MCSE)": _describe(deciding.loc[margin.idxmin()]) if margin.notna().any() else "",
             }
         )
     doubtful = judged[judged["verdict"].isin([findings.FAILS, findings.CLOSE])]
