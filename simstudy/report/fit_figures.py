@@ -59,7 +59,7 @@ def predictive(
     style.band(axes[0], centres, (densities[1:].mean(axis=0), *limits), colour)
     axes[0].stairs(densities[0], edges, color="black", linewidth=0.8)
     for axis, (observed, replicated) in zip(axes[1:], statistics.values(), strict=True):
-        counts, bins = np.histogram(replicated, 25, np.quantile(replicated, [0.005, 0.995]))
+        counts, bins = np.histogram(replicated, 25, tuple(np.quantile(replicated, [0.005, 0.995])))
         axis.stairs(counts, bins, fill=True, color=colour, alpha=0.6)
         axis.axvline(observed, color="black", linewidth=0.8)
         axis.set_yticks([])
