@@ -23,7 +23,6 @@ KEPT = {
         "figures/ermse_aroc.png",
         "figures/curves_200x200.png",
         "figures/thresholds_200x200.png",
-        "figures/coverage_aroc.png",
         "figures/coverage_by_fpf_200x200.png",
     ],
     "knots": ["tables/aroc.md", "tables/model_choice.md"],
