@@ -77,7 +77,8 @@ def finding_tables(scores: pd.DataFrame, notice: str) -> list[Table]:
         counted = judged[(judged["claim"] == k) & judged["counted"]]
         published, swapped = (counted[counted["sampler"] == sampler] for sampler in findings.SAMPLERS)
         deciding = published[published["verdict"] == findings.overall(published["verdict"])]
-        margin = (deciding["value"] - deciding["bound"]) * deciding["relation"].map({">=": 1, "<=": -1}) / deciding["mcse"]
+        sign = deciding["relation"].map({">=": 1, "<=": -1})
+        margin = sign * (deciding["value"] - deciding["bound"]) / deciding["mcse"]
         rows.append(
             {
                 "": k,
