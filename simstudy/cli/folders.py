@@ -9,33 +9,26 @@ from simstudy.cli.parser import Exit
 from simstudy.study import plan
 from simstudy.study.folder import read_study
 from simstudy.study.merging import merge
-from simstudy.study.spec import Key, replay_command
+from simstudy.study.spec import FAILURES_SHOWN, Key, failure_notice
 from simstudy.study.store import KEY, PartsMoved, Store
 
-_HEADINGS = {
-    "ok": "done",
-    "failed": "failed",
-    "not_applicable": "not applicable",
-    "stale": "stale",
-    "missing": "missing",
-}
-_FAILURES_SHOWN = 3  # of each estimator
+_COLUMNS = ["ok", "failed", "not_applicable", "stale", "missing"]
 
 
 def status_command(arguments: Namespace) -> Exit:
     study, store = read_study(arguments.folder).with_current_sources(), Store(arguments.folder, repair=False)
     fits = plan.ledger(study, store.index)
-    table = fits.groupby(["estimator", "status"], observed=False).size().unstack()[list(_HEADINGS)]
+    table = fits.groupby(["estimator", "status"], observed=False).size().unstack()[_COLUMNS]
     rows = [*table.itertuples(), ("all", *table.sum())]
     print(f"{study.name}: {len(fits):,} fits, {study.replicates:,} replicates, seed {study.seed}\n")
-    print(tabulate(rows, ["estimator", *_HEADINGS.values()], intfmt=","))
+    print(tabulate(rows, ["estimator", *map(plan.in_words, _COLUMNS)], intfmt=","))
     for reason, count in plan.stale_reasons(study, fits).items():
         print(f"{count:,} are stale because {reason}")
-    shown = fits[fits["status"] == "failed"].groupby("estimator", observed=True).head(_FAILURES_SHOWN)
+    shown = fits[fits["status"] == "failed"].groupby("estimator", observed=True).head(FAILURES_SHOWN)
     with suppress(PartsMoved):  # the counts matter more than the examples
         for row in store.read(shown, [*KEY, "message"]).to_pylist():
             key = Key(*map(row.get, KEY))
-            print(f"Failed: {key}: {row['message']}\n  {replay_command(arguments.folder, key)}")
+            print(failure_notice(arguments.folder, key, row["message"]))
     return Exit.of(plan.tally(fits))
 
 

@@ -16,7 +16,7 @@ from simstudy.engine.running import run_fits
 from simstudy.errors import InputError
 from simstudy.messages import say
 from simstudy.overrides import parse_overrides
-from simstudy.study.plan import Shard
+from simstudy.study.plan import STATES, Shard, in_words
 from simstudy.study.spec import Key, Study, group_sizes
 
 
@@ -25,19 +25,8 @@ def _study(arguments: Namespace) -> tuple[Study, Path]:
 
 
 def _tell(counts: dict[str, int]) -> Exit:
-    words = {
-        "ok": "done",
-        "not_applicable": "not applicable",
-        "failed": "failed",
-        "stale": "stale",
-        "missing": "missing",
-    }
-    say(
-        "Fits: "
-        + ", ".join(
-            f"{counts[status]:,} {word}" for status, word in words.items() if counts.get(status) or status == "ok"
-        )
-    )
+    shown = [state for state in STATES if counts.get(state) or state == "ok"]
+    say("Fits: " + ", ".join(f"{counts[state]:,} {in_words(state)}" for state in shown))
     return Exit.of(counts)
 
 

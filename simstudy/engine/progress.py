@@ -9,9 +9,8 @@ from tqdm import tqdm
 
 from simstudy.messages import say
 from simstudy.study.fitting import Row
-from simstudy.study.spec import Key, replay_command
+from simstudy.study.spec import FAILURES_SHOWN, Key, failure_notice
 
-_FAILURES_SHOWN = 3  # of each estimator
 _FIRST_LINE, _LONGEST_GAP = 10.0, 300.0  # seconds
 
 
@@ -27,11 +26,11 @@ class Progress:
         self._done += 1
         self._bar.update()
         self._counts[key.estimator, row["status"]] += 1
-        if row["status"] != "failed" or (failures := self._counts[key.estimator, "failed"]) > _FAILURES_SHOWN:
+        if row["status"] != "failed" or (failures := self._counts[key.estimator, "failed"]) > FAILURES_SHOWN:
             return
         with tqdm.external_write_mode(sys.stderr):
-            say(f"Failed: {key}: {row['message']}\n  {replay_command(self._folder, key)}")
-            if failures == _FAILURES_SHOWN:
+            say(failure_notice(self._folder, key, row["message"]))
+            if failures == FAILURES_SHOWN:
                 if not self._counts[key.estimator, "ok"]:
                     say(f"Every fit of {key.estimator} so far has failed. The run goes on; Ctrl-C stops it.")
                 say(f"Further failures of {key.estimator} are stored, and listed in the report.")

@@ -28,10 +28,8 @@ def run_fits(
     if others := len(index) - int(fits["part"].notna().sum()):
         say(f"{others:,} stored fits are copies, or are not of this config; they are kept, and not used.")
     if shard:
-        fits, scenarios = (
-            fits[plan.shard_of(study, fits, shard.count) == shard.index],
-            scenarios[shard.index :: shard.count],
-        )
+        fits = fits[plan.shard_of(study, fits, shard.count) == shard.index]
+        scenarios = scenarios[shard.index :: shard.count]
     claim(folder, study)
     wanted = plan.unfinished(fits) | (retry_failed & (fits["status"] == "failed"))
     counts, to_do = Counter(plan.tally(fits[~wanted])), fits[wanted]

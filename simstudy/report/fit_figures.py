@@ -12,9 +12,9 @@ from simstudy.report import style
 _ROC_LABELS = "False positive fraction", "True positive fraction"
 
 
-def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False, palette: Mapping[str, str] | None = None) -> Figure:
+def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False) -> Figure:
     """Estimates with their limits. The columns are `panel`, `line`, `at`, `estimate`, `low` and `high`."""
-    titles, colours = list(rows["panel"].unique()), palette or style.colours(rows["line"].unique())
+    titles, colours = list(rows["panel"].unique()), style.colours(rows["line"].unique())
     figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 3, 3.2 if len(titles) <= 2 else 2, sharey=True)
     for (panel, line), part in rows.groupby(["panel", "line"], sort=False):
         axis, (estimate, low, high) = (axes[titles.index(panel)], part[["estimate", "low", "high"]].to_numpy().T)
@@ -33,8 +33,8 @@ def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False, palette: Map
     return style.finish(figure, x, y, {line: colours[line] for line in rows["line"].unique()})
 
 
-def roc_curves(rows: pd.DataFrame, palette: Mapping[str, str] | None = None) -> Figure:
-    return bands(rows.rename(columns={"fpf": "at"}), *_ROC_LABELS, roc=True, palette=palette)
+def roc_curves(rows: pd.DataFrame) -> Figure:
+    return bands(rows.rename(columns={"fpf": "at"}), *_ROC_LABELS, roc=True)
 
 
 def traces(quantities: Mapping[str, Array]) -> Figure:

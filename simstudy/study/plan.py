@@ -97,6 +97,10 @@ def unfinished(fits: pd.DataFrame) -> pd.Series:
     return fits["status"].isin(["stale", "missing"])
 
 
+def in_words(state: str) -> str:
+    return "done" if state == "ok" else state.replace("_", " ")
+
+
 def tally(fits: pd.DataFrame) -> dict[str, int]:
     """How many fits are in each of the STATES."""
     return {str(state): int(count) for state, count in fits["status"].value_counts(sort=False).items()}

@@ -13,6 +13,7 @@ from simstudy.plugins.finding import Kind, available, locate
 from simstudy.plugins.sources import dependencies, digest, fingerprint, numerical_fingerprint
 
 FORMAT = 1
+FAILURES_SHOWN = 3  # of each estimator, on a terminal
 _SUBJECTS = range(3, 10**6 + 1)
 
 
@@ -159,3 +160,7 @@ def replay_command(folder: Path, key: Key) -> str:
     """The command that does one fit again."""
     size = f"{key.n_healthy}x{key.n_diseased}"
     return shlex.join(["simstudy", "replay", str(folder), key.scenario, size, str(key.replicate), key.estimator])
+
+
+def failure_notice(folder: Path, key: Key, message: str) -> str:
+    return f"Failed: {key}: {message}\n  {replay_command(folder, key)}"

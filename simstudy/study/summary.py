@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from simstudy.study.plan import unfinished
 from simstudy.study.scores import SCALARS, SCORES
 from simstudy.study.store import CELL
 
@@ -32,7 +33,7 @@ def summarise(scores: pd.DataFrame, fits: pd.DataFrame, estimands: pd.DataFrame)
     counts = fits[keys].assign(
         n_failed=status == "failed",
         n_not_applicable=status == "not_applicable",
-        n_missing=status.isin(["stale", "missing"]),
+        n_missing=unfinished(fits),
         seconds=fits["seconds"].where(status == "ok"),
     )
     how = {name: "mean" if name == "seconds" else "sum" for name in counts.columns.drop(keys)}
