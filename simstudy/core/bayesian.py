@@ -1,6 +1,7 @@
 """The Bayesian regressions of the healthy marker: chains, model criteria and the Estimate."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def mixture_regression(
     if draws * components * columns > _MOST_STORED:
         raise InputError(f"draws x components x columns is over the limit of {_MOST_STORED:,}; keep fewer draws")
     data, prior = chain.data_of(z, (healthy.y - centre) / scale), chain.Prior(s0, columns + 2.0, a, b, alpha)
-    kept, sums = chain.empty_kept(data, components, chains * length), chain.empty_sums(data)
+    kept, sums = chain.empty_kept(data, components, chains * length), chain.empty_sums(len(data.y))
     labels, scratch = chain.empty_labels(data, prior, components), chain.empty_scratch(data, components)
     least_squares = np.tile(np.linalg.lstsq(z, data.y, rcond=1e-6)[0], (components, 1))
     for k in range(chains):
@@ -66,7 +67,7 @@ def mixture_regression(
     parameters = {"coefficients": kept.beta, "sd": sd, "weights": kept.weights}
     return replace(
         from_posterior(normal_model(design, centre, scale), parameters, diseased, rng),
-        diagnostics=_criteria(sums, len(z), len(sd), scale),
+        diagnostics=criteria(chain.DensitySums(*(each[: len(z)] for each in sums)), len(sd), -np.log(scale)),
         posterior=Posterior(chains, traces, simulate),
     )
 
@@ -77,10 +78,10 @@ def _published_weights(components: int) -> Array:
     return np.append(left[:-1] / components, left[-1])
 
 
-def _criteria(sums: chain.DensitySums, n: int, draws: int, scale: float) -> dict[str, float]:
+def criteria(sums: chain.DensitySums, draws: int, log_jacobian: Array | float) -> dict[str, Any]:
     """WAIC and LPML, from the densities on the marker's own scale."""
-    first_log, ratio, inverse_ratio, log_ratio, squared_log_ratio = (array[:n] for array in sums)
-    first_log = first_log - np.log(scale)
+    first_log, ratio, inverse_ratio, log_ratio, squared_log_ratio = sums
+    first_log = first_log + log_jacobian
     variance = (squared_log_ratio - log_ratio**2 / draws) / max(draws - 1, 1)
     return {
         "waic": float(-2 * np.sum(first_log + np.log(ratio / draws) - variance)),

@@ -124,5 +124,18 @@ def empty_kept(data: Data, components: int, draws: int) -> Kept:
     return Kept(np.empty(shape), np.empty((*shape, data.columns)), np.empty(shape), np.empty(draws))
 
 
-def empty_sums(data: Data) -> DensitySums:
-    return DensitySums(*aligned_zeros(len(DensitySums._fields), padded(len(data.y), TILE)))
+def empty_sums(n: int) -> DensitySums:
+    return DensitySums(*aligned_zeros(len(DensitySums._fields), padded(n, TILE)))
+
+
+def pooled_sums(each: list[DensitySums], draws: int) -> DensitySums:
+    """Of several chains with this many draws each."""
+    first_log, ratio, inverse_ratio, log_ratio, squared_log_ratio = np.array(each).transpose(1, 0, 2)
+    shift = first_log - first_log[0]
+    moved = (
+        ratio * np.exp(shift.clip(max=200)),
+        inverse_ratio * np.exp(-shift.clip(-200)),
+        log_ratio + draws * shift,
+        squared_log_ratio + 2 * shift * log_ratio + draws * shift**2,
+    )
+    return DensitySums(first_log[0], *np.sum(moved, axis=1))

@@ -144,7 +144,7 @@ def _argument_types() -> list[Any]:
     one, prior = np.ones(1), Prior(1.0, 1.0, 1.0, 1.0, 1.0)
     data, state = chain.data_of(one[None], one), chain.state_of(one, one[None], one, one, one[None])
     room = chain.empty_labels(data, prior, 1), chain.empty_scratch(data, 1), chain.empty_kept(data, 1, 1)
-    return [numba.typeof(example) for example in (data, prior, state, *room, chain.empty_sums(data))]
+    return [numba.typeof(example) for example in (data, prior, state, *room, chain.empty_sums(len(data.y)))]
 
 
 @kernel(GENERATOR, *_argument_types(), INT, BOOL)

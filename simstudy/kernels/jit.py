@@ -41,6 +41,11 @@ def inlined(function: Callable[..., Any]) -> Any:
     return _njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function)
 
 
+def called(function: Callable[..., Any]) -> Any:
+    """Like `inlined`, for a routine so long that a copy in each caller would only slow the compiler."""
+    return _njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
 def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
     """Mark a routine that Python calls. It is loaded from the disk cache when first called.
 
@@ -74,7 +79,7 @@ def compile_all() -> None:
     """Fill the disk cache, unless that has been done."""
     if (done := _cache_folder() / "complete").exists():
         return
-    say("Compiling the kernels, once for this version and CPU (about 20 s) ...")
+    say("Compiling the kernels, once for this version and CPU (about 30 s) ...")
     for source in _SOURCES:
         importlib.import_module(f"{__package__}.{source.stem}")
     for compiled in _KERNELS:

@@ -37,7 +37,7 @@ def _running_densities(data: Data, state: State, scratch: Scratch, t: int) -> tu
 
 
 @inlined
-def _add_to_sums(sums: DensitySums, at: tuple[int], log_density: Any, first: bool) -> None:
+def add_to_sums(sums: DensitySums, at: tuple[int], log_density: Any, first: bool) -> None:
     if first:
         store(sums.first_log, at, log_density)
     log_ratio = log_density - tile_at(sums.first_log, at)
@@ -74,7 +74,7 @@ def draw_labels(
         store(drawn, at, label)
         if record:
             log_density = log_unit + log(density) if components > 1 else log_unit
-            _add_to_sums(sums, at, log_density, first)
+            add_to_sums(sums, at, log_density, first)
             log_likelihood += where(positions(label) < n - t * TILE, log_density, 0.0)
     if components == 1:
         labels.counts[0] = n

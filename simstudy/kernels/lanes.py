@@ -43,6 +43,13 @@ def as_rows(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
     return rows
 
 
+def as_columns(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+    """(Q, n) -> (Q, n in whole tiles)."""
+    columns = aligned_zeros(len(matrix), padded(matrix.shape[1], TILE))
+    columns[:, : matrix.shape[1]] = matrix
+    return columns
+
+
 def as_tiles(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
     """(n, Q) -> (tiles, Q, TILE). The last subject fills the spare lanes."""
     n, size = matrix.shape

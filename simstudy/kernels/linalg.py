@@ -208,6 +208,28 @@ def solve(batch: Systems, vectors: Array, size: int) -> None:
 
 
 @inlined
+def multiply_factor(out: Array, batch: Systems, vector: Array, size: int) -> None:
+    """out = U vector, for the batch's first U."""
+    for j in range(size):
+        products = chunk_of(0.0)
+        for c in range(_diagonal_chunk(j), size, CHUNK):
+            products += chunk_at(batch.matrices, (0, j, c)) * chunk_at(vector, (c,))
+        out[j] = total(products) + vector[j] / batch.reciprocals[0, j]
+
+
+@inlined
+def multiply_factor_transposed(out: Array, batch: Systems, vector: Array, size: int) -> None:
+    """out = U' vector, for the batch's first U."""
+    for c in range(0, size, CHUNK):
+        column = chunk_of(0.0)
+        for j in range(min(c + CHUNK, size)):
+            column += vector[j] * chunk_at(batch.matrices, (0, j, c))
+        store(out, (c,), column)
+    for j in range(size):
+        out[j] += vector[j] / batch.reciprocals[0, j]
+
+
+@inlined
 def solve_triangle(batch: Systems, upper: Array, size: int) -> None:
     """Replace an upper triangular matrix A by the solution of UX = A, for the batch's first U."""
     for step in range(size):

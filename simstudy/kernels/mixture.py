@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from simstudy.kernels.jit import inlined, kernel, reads, writes
+from simstudy.kernels.jit import BOOL, inlined, kernel, reads, writes
 from simstudy.kernels.lanes import (
     TILE,
     aligned_zeros,
@@ -34,10 +34,10 @@ _HALLEY_STEPS, _ALL_STEPS = 20, 300
 _SETTLED = 2e-3  # a step under this many component sd leaves an error near its cube
 
 
-def upper_tails(weights: Array, coefficients: Array, sd: Array, tiles: Array, y: Array) -> Array:
-    """Pr(Y > y | x), (S, m). `y` is (1, m), or (S, m) with a row for each draw."""
+def upper_tails(weights: Array, coefficients: Array, sd: Array, tiles: Array, y: Array, density: bool = False) -> Array:
+    """Pr(Y > y | x) or the density, (S, m). `y` is (1, m), or (S, m) with a row for each draw."""
     out = np.empty((len(weights), y.shape[1]))
-    _upper_tails(weights, coefficients, 1 / sd, tiles, y, aligned_zeros(weights.shape[1], TILE), out)
+    _upper_tails(weights, coefficients, 1 / sd, tiles, y, density, aligned_zeros(weights.shape[1], TILE), out)
     return out
 
 
@@ -73,16 +73,23 @@ def _evaluate(weights: Array, means: Array, inverse_sd: Array, y: Any) -> tuple[
     return tail, density, fall
 
 
-@kernel(reads(2), reads(3), reads(2), reads(3), reads(2), writes(2), writes(2))
+@kernel(reads(2), reads(3), reads(2), reads(3), reads(2), BOOL, writes(2), writes(2))
 def _upper_tails(
-    weights: Array, coefficients: Array, inverse_sd: Array, tiles: Array, y: Array, means: Array, out: Array
+    weights: Array,
+    coefficients: Array,
+    inverse_sd: Array,
+    tiles: Array,
+    y: Array,
+    want_density: bool,
+    means: Array,
+    out: Array,
 ) -> None:
     for s in range(len(weights)):
         for t in range(len(tiles)):
             component_means(means, coefficients[s], tiles[t])
             marker = tile_within(y, (min(s, len(y) - 1), t * TILE))
-            tail, _, _ = _evaluate(weights[s], means, inverse_sd[s], marker)
-            store_within(out, (s, t * TILE), minimum(tail, 1.0))
+            tail, density, _ = _evaluate(weights[s], means, inverse_sd[s], marker)
+            store_within(out, (s, t * TILE), density if want_density else minimum(tail, 1.0))
 
 
 @inlined

@@ -13,7 +13,7 @@ PRIOR = chain.Prior(s0=1.0, nu=6.0, a=3.0, b=2.0, alpha=1.5)
 def advance(rng, z, y, state, *, prior=PRIOR, burn_in=1, draws=0, swaps=True, run=gibbs.run_chain, table=None):
     data, components = chain.data_of(z, y), len(state.tau)
     labels, kept = chain.empty_labels(data, table or prior, components), chain.empty_kept(data, components, draws)
-    scratch, sums = chain.empty_scratch(data, components), chain.empty_sums(data)
+    scratch, sums = chain.empty_scratch(data, components), chain.empty_sums(len(data.y))
     run(rng, data, prior, state, labels, scratch, kept, sums, burn_in, swaps)
     return kept, sums
 
