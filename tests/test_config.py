@@ -75,6 +75,10 @@ def test_a_users_config_extends_a_built_in_and_sweeps_parameters(cli, write, her
 
 def test_every_built_in_study_loads(here):
     studies = {name: load_study(name, [], here) for name in available("study", here) if name != "versus_rocnreg"}
-    assert studies["quick"].estimators == studies["paper"].estimators
+    assert dict(studies["quick"].estimators) == {
+        **studies["paper"].estimators,
+        "adaptive": studies["hard"].estimators["adaptive"],
+    }
+    assert len(studies["paper"].estimators) == 7 and len(studies["hard"].scenarios) == 20
     assert studies["quick"].scenarios == studies["paper"].scenarios
     assert (len(studies["paper"].scenarios), len(studies["paper"].sizes), studies["paper"].replicates) == (10, 4, 100)

@@ -46,6 +46,12 @@ class Batch:
             raise InvalidEstimate("this needs an estimator whose Estimate has a `tail`")
         return self._tied("placement values", self.estimate.tail(x, y), x.size)
 
+    def density(self, x: Covariates, y: Array) -> Array | None:
+        """The healthy marker's density at y given x."""
+        if self.estimate.density is None:
+            return None
+        return self._finite("densities", self.estimate.density(x, y), x.size)
+
     def curve(self, fpf: Array) -> Array | Interval | None:
         """The TPF at increasing FPFs."""
         if self.estimate.curve is None:

@@ -18,7 +18,7 @@ def _dummies(levels: Levels, x: Covariates) -> Array:
     return np.equal.outer(levels.codes(x), np.arange(1, len(levels))).astype(float)
 
 
-def _limit_columns(columns: int) -> None:
+def limit_columns(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"the model has {columns:,} columns; the limit is {MAX_COLUMNS}. Use fewer levels or knots")
 
@@ -31,7 +31,7 @@ def linear_design(healthy: Sample) -> Design:
         if np.ptp(healthy.x[name]) == 0:
             raise InputError(f"{name} is constant among the healthy")
     main_columns = 1 + len(scales) + sum(len(levels[name]) - 1 for name in levels if name != healthy.by)
-    _limit_columns(main_columns * (len(levels[healthy.by]) if healthy.by else 1))
+    limit_columns(main_columns * (len(levels[healthy.by]) if healthy.by else 1))
 
     def design(x: Covariates) -> Array:
         main = np.column_stack(
@@ -56,16 +56,21 @@ def _basis(values: Array, knots: int) -> Callable[[Array], Array]:
     return lambda at: splines(at.clip(low - reach, high + reach))
 
 
-def spline_design(healthy: Sample, knots: int | Mapping[str, int]) -> Design:
-    """An intercept, treatment dummies, and a spline of each continuous covariate in each level of `by`."""
+def knots_by_covariate(healthy: Sample, knots: int | Mapping[str, int]) -> dict[str, int]:
     counts = dict.fromkeys(healthy.continuous, knots) if isinstance(knots, int) else dict(knots)
     for name in counts.keys() - healthy.continuous:
         raise unknown("continuous covariate in knots,", name, healthy.continuous)
     for name in set(healthy.continuous) - counts.keys():
         raise InputError(f"knots gives no number for {name}")
+    return {name: counts[name] for name in healthy.continuous}
+
+
+def spline_design(healthy: Sample, knots: int | Mapping[str, int]) -> Design:
+    """An intercept, treatment dummies, and a spline of each continuous covariate in each level of `by`."""
+    counts = knots_by_covariate(healthy, knots)
     levels = {name: Levels(healthy, name) for name in healthy.factors}
     groups = len(levels[healthy.by]) if healthy.by else 1
-    _limit_columns(1 + sum(len(each) - 1 for each in levels.values()) + groups * sum(k + 3 for k in counts.values()))
+    limit_columns(1 + sum(len(each) - 1 for each in levels.values()) + groups * sum(k + 3 for k in counts.values()))
 
     def group_of(x: Covariates) -> Array:
         return levels[healthy.by].codes(x) if healthy.by else np.zeros(x.size)  # type: ignore[return-value]

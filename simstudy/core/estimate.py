@@ -32,6 +32,7 @@ class Posterior:
     chains: int
     traces: Callable[[], Mapping[str, Array]]  # quantities that no relabelling changes, (chains, draws a chain)
     simulate: Callable[[np.random.Generator], Array]  # a new healthy marker sample, from a random draw
+    longer: Callable[[], "Estimate | None"] = lambda: None  # the fit with its chains run on, if they can be
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Estimate:
     weights:    Of the diseased subjects, (n,). Equal by default; they need not sum to 1.
     tail:       (x, y) -> Pr(healthy marker > y | x), (m,). It also yields covariate-specific curves.
     threshold:  (x, fpf) -> the marker value that this share of the healthy exceed at each row of x, (m,).
+    density:    (x, y) -> the healthy marker's density at y given x, (m,).
     curve:      (fpf) -> the TPF at each, for a method without placement values.
     area:       (limit) -> the area under `curve` from FPF 0 to `limit`. By default it is integrated.
     draws:      Posterior or bootstrap draws, for intervals: an Estimate whose arrays, given and returned,
@@ -57,6 +59,7 @@ class Estimate:
     weights: ArrayLike | None = field(default=None, kw_only=True)
     tail: Callable[[Covariates, Array], Any] | None = field(default=None, kw_only=True)
     threshold: Callable[[Covariates, Any], Any] | None = field(default=None, kw_only=True)
+    density: Callable[[Covariates, Array], Any] | None = field(default=None, kw_only=True)
     curve: Callable[[Array], Any] | None = field(default=None, kw_only=True)
     area: Callable[[float], Any] | None = field(default=None, kw_only=True)
     draws: "Estimate | Callable[[], Iterable[Estimate]] | ArrayLike | None" = field(default=None, kw_only=True)

@@ -34,14 +34,14 @@ def normal_model(design: Design, centre: float = 0.0, scale: float = 1.0) -> Cal
                 raise ValueError(f"coefficients {beta.shape} and sd {sigma.shape} do not fit {z.shape[1]} columns")
             return z
 
-        def tail(x: Covariates, y: Array) -> Array:
+        def tail(x: Covariates, y: Array, density: bool = False) -> Array:
             standard = np.ascontiguousarray(np.atleast_2d(y - centre) / scale)
-            return mixture.upper_tails(w, beta, sigma, checked_tiles(x), standard)
+            return mixture.upper_tails(w, beta, sigma, checked_tiles(x), standard, density)
 
         def threshold(x: Covariates, fpf: Any) -> Array:
             shares = np.array(fpf, dtype=float).reshape(-1)
             return centre + scale * mixture.upper_quantiles(w, beta, sigma, checked_tiles(x), x.size, shares)
 
-        return Estimate(tail=tail, threshold=threshold)
+        return Estimate(tail=tail, threshold=threshold, density=lambda x, y: tail(x, y, True) / scale)
 
     return estimate

@@ -13,6 +13,7 @@ from simstudy.errors import InputError
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 class Covariates(dict[str, NDArray[Any]]):

@@ -6,9 +6,12 @@ from simstudy.core.estimate import Estimate
 from simstudy.core.options import Resamples
 from simstudy.core.samples import Sample
 from simstudy.core.semiparametric import linear_model
+from simstudy.estimators import stratified
 
 resamples_clusters = True
 
 
 def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: Resamples = 1000) -> Estimate:
+    if not healthy.x:  # the residuals then rank as the marker does, however small its differences
+        return stratified.fit(healthy, diseased, rng, resamples=resamples)
     return linear_model(healthy, diseased, rng, resamples, normal=False)

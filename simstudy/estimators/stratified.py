@@ -60,6 +60,7 @@ def _normal_strata(healthy: Sample, strata: Cells) -> Callable[[Array], Estimate
         return Estimate(
             tail=lambda x, y: errors.tail(x, (y - at(mean, x)) / at(sd, x)),  # type: ignore[misc]
             threshold=lambda x, fpf: at(mean, x) + at(sd, x) * errors.threshold(x, fpf),  # type: ignore[misc]
+            density=lambda x, y: errors.density(x, (y - at(mean, x)) / at(sd, x)) / at(sd, x),  # type: ignore[misc]
         )
 
     return estimate

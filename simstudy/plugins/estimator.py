@@ -46,7 +46,7 @@ class Estimator:
         elif healthy.cluster is not None and not self.resamples_clusters:
             raise NotApplicable(
                 f"{self.name} assumes independent rows, so it cannot take clusters;"
-                " sp_normal, sp_empirical and stratified can"
+                " adaptive_mode, sp_normal, sp_empirical and stratified can"
             )
         else:
             estimate = as_estimate(function(healthy.copy(), diseased.copy(), rng))

@@ -23,8 +23,10 @@ _BUILT_IN = {
     "bnp_published": "#56B4E9",
     "bnp": "#0072B2",
     "stratified": "#332288",
+    "adaptive_mode": "#882255",
+    "adaptive": "#117733",
 }
-_SPARE = ["#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#DDCC77", "#CC6677", "#88CCEE", "#663333"]
+_SPARE = ["#AA4499", "#999933", "#44AA99", "#661100", "#6699CC", "#DDCC77", "#CC6677", "#88CCEE", "#663333"]
 _RC: Any = {
     "font.size": 7.5,
     "axes.titlesize": 7.5,

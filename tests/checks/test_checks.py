@@ -1,6 +1,7 @@
 import pytest
 
 BUILT_IN = ["sp_normal", "sp_empirical", "kernel", "bsp", "bnp", "bnp_published", "pooled", "stratified"]
+BUILT_IN += ["adaptive", "adaptive_mode"]
 SOUND = "(healthy.y > diseased.y[:, None]).mean(axis=1)"
 
 
