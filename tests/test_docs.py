@@ -22,7 +22,7 @@ BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [pytest.param("tutorial", marks=needs_r), "estimators", "own-data", "janes-pepe", "cluster"]
+    "page", [pytest.param("tutorial", marks=needs_r), "estimators", "adaptive", "own-data", "janes-pepe", "cluster"]
 )
 def test_the_examples_run(page, tmp_path):
     shell, python = ["set -e"], []
@@ -31,7 +31,7 @@ def test_the_examples_run(page, tmp_path):
             shell.append(f"mkdir -p {Path(path).parent}; cat > {path} <<'END'\n{code}END")
         elif language in ("sh", "python"):
             (shell if language == "sh" else python).append(code)
-    assert shell[1:]
+    assert shell[1:] or python
     shell.append(f"python - <<'END'\n{''.join(python)}END")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(

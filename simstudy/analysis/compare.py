@@ -11,7 +11,8 @@ from scipy.special import ndtr
 from simstudy.analysis import indices, shown
 from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, clean
 from simstudy.analysis.indices import scalar
-from simstudy.analysis.method import Choice, Method, estimator_for, one_thread
+from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
+from simstudy.analysis.misfit import plain_misfit
 from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
@@ -46,7 +47,12 @@ class Comparison(Shown):
             "aroc": partial(Batch.curve, fpf=FPF),
         }
         with one_thread():  # one seed gives both markers the same resamples
-            first, second = (evaluate(method.fit(*pair), pair[1], asked) for pair in map(data.samples, markers))
+            fits = [
+                (method.fit(healthy, diseased), healthy, diseased) for healthy, diseased in map(data.samples, markers)
+            ]
+            first, second = (evaluate(estimate, diseased, asked) for estimate, _, diseased in fits)
+            misfits = zip(self._names, (plain_misfit(estimate, healthy) for estimate, healthy, _ in fits), strict=True)
+            self.warnings = [f"{name}: {each.warning(method.estimator.name)}" for name, each in misfits if each]
         bands = (interval(each["aroc"], method.level) for each in (first, second))
         self._curves = [pd.DataFrame({"fpf": FPF, **band._asdict()}) for band in bands]
         self._found = {name: _paired(first[name], second[name], method.level) for name in self._titles}
@@ -57,10 +63,19 @@ class Comparison(Shown):
         names, status = " against ".join(self._names), self._data.statement.status
         return f"{names} as markers of {status}, {shown.adjustment(self._data)}"
 
+    def notices(self) -> list[str]:
+        return shown.as_notices(self.warnings)
+
     def fields(self) -> dict[str, Any]:
         keys = "first", "second", "difference", "p_value"
         found = {name: dict(zip(keys, values, strict=True)) for name, values in self._found.items()}
-        return {"markers": self._names, "estimator": self._method.estimator.name, **found, **shown.counts(self._data)}
+        return {
+            "markers": self._names,
+            "estimator": self._method.estimator.name,
+            **found,
+            "warnings": self.warnings,
+            **shown.counts(self._data),
+        }
 
     def sections(self) -> list[Section]:
         first, second = (f"{name} " if name in ("Index", "Difference", "p") else name for name in self._names)
@@ -87,7 +102,7 @@ def compare(
     markers: Sequence[str],
     status: str,
     *,
-    estimator: Choice = "sp_empirical",
+    estimator: Choice = DEFAULT_FOR_RESAMPLES,
     lower_is_diseased: str | Sequence[str] = (),
     log: str | Sequence[str] = (),
     fpf: float = 0.1,
@@ -108,4 +123,4 @@ def compare(
     statement = Statement.taken_from(status, keywords)
     method = Method.of(estimator_for(estimator), keywords)
     method.require_bootstrap("a comparison")
-    return Comparison(clean(frame, measured, statement), measured, method, fpf, tpf)
+    return Comparison(clean(frame, measured, statement), measured, method, fpf, tpf).warned()

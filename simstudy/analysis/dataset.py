@@ -30,6 +30,9 @@ class Marker:
     def modelled(self, values: Array) -> Array:
         return (np.log(values) if self.log else values) * (-1 if self.lower_is_diseased else 1)
 
+    def check(self, column: pd.Series, values: Array) -> None:
+        columns.refuse(column, self.log & (values <= 0), "is not positive, so it has no logarithm")
+
     def original(self, values: Array) -> Array:
         values = values * (-1 if self.lower_is_diseased else 1)
         return np.exp(values.clip(max=700)) if self.log else values
@@ -107,8 +110,11 @@ class Dataset:
                 raise InputError(f"column {name!r}: level {label!r} has diseased subjects but no healthy ones")
         check_covariates(healthy, "healthy")
 
-    def covariates_of(self, frame: pd.DataFrame, names: Sequence[str]) -> tuple[Covariates, Any]:
-        """The covariates of new rows, read as the data's were, and which of those rows are complete."""
+    def covariates_of(
+        self, frame: pd.DataFrame, names: Sequence[str], marker: Marker | None = None
+    ) -> tuple[Covariates, Any]:
+        """The covariates of new rows, and any marker, read as the data's were; and which of those rows are complete."""
+        names = [*names, marker.name] if marker else names
         given = [columns.find_column(frame, name) for name in names]
         complete = ~np.any([np.zeros(len(frame), bool), *map(columns.is_missing, given)], axis=0)
         x = {}
@@ -117,6 +123,8 @@ class Dataset:
                 x[name] = columns.as_levels(column, self.levels[name])
             else:
                 x[name] = columns.numbers(column, self.statement.decimal, ".")
+            if marker and name == marker.name:
+                marker.check(column, x[name])
         return Covariates(x, int(complete.sum())), complete
 
 
@@ -181,8 +189,8 @@ def clean(
     ]
     usual = columns.usual_mark([used[name] for name in numeric], frame.attrs.get("separator"))
     values = {name: columns.numbers(used[name], statement.decimal, usual) for name in numeric}
-    for marker in (marker for marker in markers if marker.log):
-        columns.refuse(used[marker.name], values[marker.name] <= 0, "is not positive, so it has no logarithm")
+    for marker in markers:
+        marker.check(used[marker.name], values[marker.name])
     levels = {name: columns.levels(column) for name, column in used.items() if name not in numeric}
     values |= {name: columns.as_levels(used[name], levels[name]) for name in levels}
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}

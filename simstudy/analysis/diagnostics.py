@@ -10,6 +10,7 @@ from simstudy.core.estimate import Posterior
 from simstudy.core.samples import Array
 
 WORST_RHAT = 1.05
+_GOOD_RHAT, _GOOD_ESS = 1.01, 400
 _REPLICATES, _BINS = 500, 30
 
 
@@ -20,6 +21,11 @@ def convergence(traces: Mapping[str, Array]) -> pd.DataFrame:
     with np.errstate(all="ignore"):
         rows = [(name, float(array_stats.rhat(each)), float(array_stats.ess(each))) for name, each in traces.items()]
     return pd.DataFrame(rows, columns=["quantity", "rhat", "ess"])
+
+
+def has_converged(table: pd.DataFrame, draws: int) -> bool:
+    """Few draws cannot be worth 400 independent ones, and need then be worth only a quarter of their number."""
+    return not (table["rhat"].max() > _GOOD_RHAT or table["ess"].min() < min(_GOOD_ESS, draws / 4))
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ def predictive_checks(posterior: Posterior, y: Array, rng: np.random.Generator) 
     edges, densities, moments = np.histogram_bin_edges(y, _BINS), [], []
     for k in range(_REPLICATES + 1):
         values = posterior.simulate(rng) if k else y
-        z = (values - values.mean()) / values.std()
+        z = (values - values.mean()) / (values.std() or 1)
         densities.append(np.histogram(values, edges)[0] / len(y) / np.diff(edges))
         moments.append((np.mean(z * z * z), np.mean((z * z) ** 2)))
     statistics = zip(["Skewness", "Kurtosis"], np.transpose(moments), strict=True)

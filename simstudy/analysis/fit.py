@@ -1,6 +1,5 @@
 """`simstudy.fit`: the estimators of the studies, on a DataFrame."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
@@ -10,7 +9,7 @@ import pandas as pd
 from simstudy.analysis import indices
 from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
 from simstudy.analysis.entry import Entry
-from simstudy.analysis.method import Choice, Method, estimator_for
+from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for
 from simstudy.analysis.result import Result
 from simstudy.analysis.summary import Summary, Wishes
 from simstudy.errors import InputError
@@ -46,7 +45,7 @@ def fit(
     marker: str,
     status: str,
     *,
-    estimator: Choice | Sequence[Choice] = "bnp",
+    estimator: Choice | Sequence[Choice] | None = None,
     lower_is_diseased: bool = False,
     log: bool = False,
     within: str | None = None,
@@ -60,9 +59,12 @@ def fit(
 
     The model:    `covariates`, `by`, `factors`, `cluster`, and `healthy` if the status is not 0/1 or false/true.
     The method:   `estimator`, `seed`, `level`, `paauc_fpf`, and the estimator's own options, such as `knots`.
+                  The estimator is `adaptive` by default, or with `cluster` `adaptive_mode`.
     The summary:  `fpf`, `tpf`, `youden` and `specific`. The result's methods compute these for any other values.
     """
     statement, measured = Statement.taken_from(status, keywords), Marker(marker, lower_is_diseased, log)
+    if estimator is None:
+        estimator = DEFAULT_FOR_RESAMPLES if statement.cluster else DEFAULT
     several = isinstance(estimator, list | tuple)
     estimators = [estimator_for(each) for each in (estimator if several else [estimator])]  # type: ignore[union-attr, arg-type]
     methods = [Method.of(each, _own_keywords(each, estimators, keywords)) for each in estimators]
@@ -75,9 +77,7 @@ def fit(
         result = Fits(data, [Entry(m.estimator.name, Fit(data, measured, m, wishes), {}) for m in methods], wishes)
     else:
         result = Fit(data, measured, methods[0], wishes)
-    for notice in result.notices():
-        warnings.warn(notice.removeprefix("Warning: "), stacklevel=2)
-    return result
+    return result.warned()
 
 
 def _within(data: Dataset, column: str, marker: Marker, methods: Sequence[Method], wishes: Wishes) -> Iterator[Entry]:

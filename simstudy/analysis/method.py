@@ -20,6 +20,7 @@ from simstudy.plugins.finding import built_in, locate
 from simstudy.validation import validated
 
 Choice = str | PathLike[str] | Callable[..., Any]  # a name, a file, or a fit function
+DEFAULT, DEFAULT_FOR_RESAMPLES = "adaptive", "adaptive_mode"
 
 
 def estimator_for(choice: Choice) -> Estimator:
@@ -62,6 +63,9 @@ class Method:
         seed = validated(int, options.pop("seed", 1), "seed")
         level = validated(Fraction, options.pop("level", 0.95), "level")
         paauc_fpf = validated(Fraction, options.pop("paauc_fpf", 0.2), "paauc_fpf")
+        for name in options if estimator.name == DEFAULT else ():
+            if name not in estimator.parameters and name.removeprefix("bnp.") in estimator_for("bnp").parameters:
+                raise InputError(f"{name} is an option of bnp, not of {DEFAULT}; add --estimator bnp (estimator='bnp')")
         return cls(estimator, estimator.options(options), seed, level, paauc_fpf)
 
     def fit(self, healthy: Sample, diseased: Sample, stream: str = "healthy") -> Estimate:
@@ -74,6 +78,6 @@ class Method:
             or self.options.get("resamples") == 0
         ):
             raise InputError(
-                f"{purpose} needs resamples of the subjects: use sp_empirical, sp_normal or stratified,"
-                " or a point estimator with bootstrap=N"
+                f"{purpose} needs resamples of the subjects: use {DEFAULT_FOR_RESAMPLES}, sp_empirical, sp_normal"
+                " or stratified, or a point estimator with bootstrap=N"
             )

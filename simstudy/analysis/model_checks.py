@@ -9,6 +9,7 @@ from simstudy.core.estimate import Interval
 from simstudy.report.page import Plot, Section
 
 _KNOWN = {"waic": ("WAIC", ".1f"), "lpml": ("LPML", ".1f"), "rhat": ("R-hat", ".3f"), "ess": ("ESS", ".0f")}
+_KNOWN |= {"scale": ("Scale", ""), "wild_share": ("Wild share", ".4f"), "sweeps": ("Sweeps", "")}
 _CAPTIONS = {
     "model": "The model of the healthy marker. Lower WAIC and higher LPML are better; R-hat should be near 1.",
     "knots": "The choice of interior knots.",
@@ -36,7 +37,11 @@ def model_checks(entries: Sequence[Entry]) -> Section:
 
 
 def _numbers(diagnostics: Mapping[str, Any]) -> dict[str, str]:
-    shown = {key: _KNOWN.get(key, (key, ".4g")) for key, value in diagnostics.items() if isinstance(value, int | float)}
+    shown = {
+        key: _KNOWN.get(key, (key, ".4g"))
+        for key, value in diagnostics.items()
+        if key in _KNOWN or isinstance(value, int | float)
+    }
     return {title: format(diagnostics[key], form) for key, (title, form) in shown.items()}
 
 

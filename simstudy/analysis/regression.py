@@ -10,7 +10,8 @@ from scipy.special import chdtrc
 
 from simstudy.analysis import ranges, shown
 from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, check_covariates, clean
-from simstudy.analysis.method import Choice, Method, estimator_for, one_thread
+from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
+from simstudy.analysis.misfit import plain_misfit
 from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.binormal import CUTS, binormal_curve, roc_glm
@@ -45,7 +46,9 @@ class Regression(Shown):
         if len(self._terms) > _MOST_TERMS:
             raise InputError(f"the modifiers have {len(self._terms)} terms; the limit is {_MOST_TERMS}")
         with one_thread():
-            found = evaluate(method.fit(healthy, diseased), diseased, {"": self._coefficients})
+            estimate = method.fit(healthy, diseased)
+            found, misfit = evaluate(estimate, diseased, {"": self._coefficients}), plain_misfit(estimate, healthy)
+        self.warnings = [misfit.warning(method.estimator.name)] if misfit else []
         if not found:
             raise InputError(f"ROC regression needs placement values, which {method.estimator.name} does not give")
         point, draws = np.asarray(found[""].point), found[""].draws()
@@ -110,12 +113,16 @@ class Regression(Shown):
         status = self._data.statement.status
         return f"ROC regression of {self._marker.name} as a marker of {status}, {shown.adjustment(self._data)}"
 
+    def notices(self) -> list[str]:
+        return shown.as_notices(self.warnings)
+
     def fields(self) -> dict[str, Any]:
         tables = {"coefficients": self.coefficients.to_dict("index"), "tests": self.tests.to_dict("index")}
         return {
             "marker": self._marker.name,
             "estimator": self._method.estimator.name,
             **tables,
+            "warnings": self.warnings,
             **shown.counts(self._data),
         }
 
@@ -146,7 +153,7 @@ def roc_regression(
     status: str,
     *,
     modifiers: str | Sequence[str] = (),
-    estimator: Choice = "sp_empirical",
+    estimator: Choice = DEFAULT_FOR_RESAMPLES,
     lower_is_diseased: bool = False,
     log: bool = False,
     **keywords: Any,
@@ -164,4 +171,4 @@ def roc_regression(
     coded = statement.coded
     statement = replace(statement, factors=[name for name in as_names(statement.factors) if name not in extra])
     data = clean(frame, [measured], statement, of_diseased=extra, coded=coded)
-    return Regression(data, measured, method, names)
+    return Regression(data, measured, method, names).warned()

@@ -1,6 +1,6 @@
 """One estimator fitted to one dataset."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import Any, Literal
 
@@ -11,19 +11,20 @@ from simstudy.analysis import diagnostics, indices, ranges, specific
 from simstudy.analysis.dataset import Dataset, Marker, check_covariates
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import Method, one_thread
+from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit
+from simstudy.analysis.sampling import Sampled, sample
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
 from simstudy.core.estimands import standard_estimands
-from simstudy.core.estimate import Estimate, Interval, Posterior
+from simstudy.core.estimate import Interval, Posterior
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Statistic, evaluate, measure
+from simstudy.core.measure import Statistic, measure
 from simstudy.core.options import Fraction
-from simstudy.core.samples import Array, Covariates
+from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import InputError, NotApplicable
 from simstudy.validation import validated
 
 _ROWS_AT_ONCE = 1000
-_SHORTEST_CHAIN = 8  # that R-hat is defined for
 
 
 class Result:
@@ -33,18 +34,13 @@ class Result:
         self.data, self.marker, self.method = data, marker, method
         self.healthy, self.diseased = data.samples(marker, adjusted=adjusted)
         with one_thread():
-            self._estimate = method.fit(self.healthy, self.diseased)
+            self._sampled = sample(method, self.healthy, self.diseased)
+            self._estimate = self._sampled.estimate
             found = standard_estimands(self._estimate, self.diseased, level=method.level, paauc_fpf=method.paauc_fpf)
         self.aauc, self.paauc = scalar(found["aauc"]), scalar(found["paauc"])
         self.aroc = pd.DataFrame({"fpf": FPF, **found["aroc"]._asdict()})
-        self.diagnostics: dict[str, Any] = dict(self._estimate.diagnostics)
-        self.convergence: pd.DataFrame | None = None
-        if self.is_bayesian and self._posterior.chains > 1 and self.traces["AAUC"].shape[1] >= _SHORTEST_CHAIN:
-            self.convergence = diagnostics.convergence(self.traces)
-            self.diagnostics |= {
-                "rhat": float(self.convergence["rhat"].max()),
-                "ess": float(self.convergence["ess"].min()),
-            }
+        self.diagnostics: dict[str, Any] = self._sampled.diagnostics
+        self.convergence: pd.DataFrame | None = self._sampled.convergence
 
     def measure(self, statistics: Mapping[str, Statistic]) -> dict[str, Interval]:
         """Intervals of any statistics of the fit's draws."""
@@ -78,8 +74,10 @@ class Result:
         share = None if fpf == "youden" else validated(Fraction, fpf, "fpf")
 
         def threshold(x: Covariates, batch: Batch) -> Array | Interval | None:
-            if share or (best := indices.youden(batch)) is None:
-                return batch.threshold(x, share) if share else None
+            if share:
+                return batch.threshold(x, share)
+            if (best := indices.youden(batch)) is None:  # an estimator whose point estimate has thresholds but no curve
+                return batch.threshold(x, self.youden()["fpf"].estimate) if batch.estimate.threshold else None
             return batch.threshold(x, best[:, 1:2] if len(best) > 1 else float(best[0, 1]))
 
         def at(x: Covariates) -> Interval:
@@ -89,6 +87,35 @@ class Result:
             return Interval(estimate, *((high, low) if self.marker.lower_is_diseased else (low, high)))
 
         return self._by_row(frame, at)
+
+    def density(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The healthy model's predictive density at each row's marker, on the marker's own scale."""
+
+        def density(x: Covariates, y: Array, batch: Batch) -> Array | None:
+            values = batch.density(x, self.marker.modelled(y))
+            return values / y if self.marker.log and values is not None else values
+
+        return self._at_marker(frame, density, "densities")
+
+    def centile(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The share of the healthy, with each row's covariates, whose marker is at or below that row's."""
+
+        def centile(x: Covariates, y: Array, batch: Batch) -> Array | None:
+            if batch.estimate.tail is None:
+                return None
+            above, from_tie = batch.tail(x, self.marker.modelled(y))
+            return from_tie if self.marker.lower_is_diseased else 1 - above
+
+        return self._at_marker(frame, centile, "centiles")
+
+    def _at_marker(self, frame: pd.DataFrame, statistic: Callable[..., Array | None], what: str) -> pd.DataFrame:
+        def at(rows: Covariates) -> Interval:
+            x = Covariates({name: rows[name] for name in self.healthy.x}, rows.size)
+            if not (found := self.measure({"": partial(statistic, x, rows[self.marker.name])})):
+                raise NotApplicable(f"{self.method.estimator.name} gives no {what}")
+            return found[""]
+
+        return self._by_row(frame, at, marker=self.marker)
 
     def specific_auc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """The covariate-specific AUC for each row."""
@@ -100,13 +127,13 @@ class Result:
 
     def _specific(self, summary: Any, x: Covariates) -> Interval:
         with one_thread():
-            return summary(self._estimate, self._of_diseased, self.diseased, x, self.method.level)
+            return summary(self._estimate, self._of_diseased.estimate, self.diseased, x, self.method.level)
 
     @cached_property
-    def _of_diseased(self) -> Estimate:
+    def _of_diseased(self) -> Sampled:
         check_covariates(self.diseased, "diseased")
         try:
-            return self.method.fit(self.diseased, self.diseased, "diseased")
+            return sample(self.method, self.diseased, self.diseased, "diseased")
         except InputError as error:
             raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
 
@@ -115,9 +142,11 @@ class Result:
         """Those of the same model fitted to the diseased, which covariate-specific curves use."""
         return self._of_diseased.diagnostics
 
-    def _by_row(self, frame: pd.DataFrame | None, compute: Any, along_fpf: bool = False) -> pd.DataFrame:
+    def _by_row(
+        self, frame: pd.DataFrame | None, compute: Any, along_fpf: bool = False, marker: Marker | None = None
+    ) -> pd.DataFrame:
         frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
-        x, complete = self.data.covariates_of(frame, list(self.healthy.x))
+        x, complete = self.data.covariates_of(frame, list(self.healthy.x), marker)
         width = len(FPF) if along_fpf else 1
         values = np.full((3, len(frame), width), np.nan)
         if x.size:
@@ -144,15 +173,10 @@ class Result:
             raise NotApplicable(f"{self.method.estimator.name} has no posterior to check")
         return self._estimate.posterior
 
-    @cached_property
+    @property
     def traces(self) -> dict[str, Array]:
         """Quantities that no relabelling of components changes, (chains, draws a chain)."""
-        own = dict(self._posterior.traces())
-        areas = {"AAUC": partial(Batch.area, limit=1.0), "pAAUC": partial(Batch.area, limit=self.method.paauc_fpf)}
-        shape = self._posterior.chains, -1
-        return own | {
-            name: v.draws().reshape(shape) for name, v in evaluate(self._estimate, self.diseased, areas).items()
-        }
+        return self._sampled.traces if self._posterior else {}
 
     @cached_property
     def predictive_checks(self) -> diagnostics.PredictiveChecks:
@@ -160,11 +184,24 @@ class Result:
             self._posterior, self.healthy.y, seeds.generator(self.method.seed, "checks")
         )
 
+    def placements_of(self, group: Sample) -> Any:
+        """The lower and upper ends of some subjects' placement values, (2, n); None if the model has no `tail`."""
+        with one_thread():
+            return mean_placements(self._estimate, group)
+
+    @cached_property
+    def misfit(self) -> Misfit | None:
+        """Where the model plainly misfits the healthy, if it does."""
+        with one_thread():
+            return plain_misfit(self._estimate, self.healthy)
+
     @property
     def warnings(self) -> list[str]:
-        if not self.diagnostics.get("rhat", 0) > diagnostics.WORST_RHAT:
-            return []
-        return [
-            f"The chains of {self.method.estimator.name} disagree (R-hat {self.diagnostics['rhat']:.2f}, above"
-            f" {diagnostics.WORST_RHAT}). Do not rely on this fit: raise burn_in and draws, or simplify the model."
-        ]
+        name = self.method.estimator.name
+        found = [self.misfit.warning(name)] if self.misfit else []
+        if self.diagnostics.get("rhat", 0) > diagnostics.WORST_RHAT:
+            found.append(
+                f"The chains of {name} disagree (R-hat {self.diagnostics['rhat']:.2f}, above {diagnostics.WORST_RHAT})."
+                " Do not rely on this fit: raise burn_in and draws, or simplify the model."
+            )
+        return found

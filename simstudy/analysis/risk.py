@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
 from simstudy.analysis import shown
 from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
 from simstudy.analysis.indices import scalar
-from simstudy.analysis.method import Choice, Method, estimator_for, one_thread
+from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.result import Result
 from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core import seeds
@@ -27,6 +28,7 @@ from simstudy.errors import InputError
 from simstudy.report.page import Plot, Section
 
 _RESAMPLES = 500
+_LARGEST_Z = 4
 _PRIOR_VARIANCE = 1e4  # of a standardised coefficient: too wide to matter, but it keeps separated data finite
 
 
@@ -66,6 +68,13 @@ def _corrected(designs: list[Array], healthy: Sample, diseased: Sample, seed: in
     return corrected
 
 
+def _as_scored(adjusted: Result, group: Sample) -> Array:
+    """The marker as the risk score takes it: with the adaptive model, as a z-score given the covariates."""
+    if adjusted.method.estimator.name not in (DEFAULT, DEFAULT_FOR_RESAMPLES):
+        return group.y
+    return -ndtri(adjusted.placements_of(group).mean(axis=0).clip(*ndtr([-_LARGEST_Z, _LARGEST_Z])))
+
+
 class IncrementalValue(Shown):
     """The AUCs `score`, of marker and covariates, and `covariates`, of those alone; their difference, `increment`;
     and the marker's own `aauc`. Each has `estimate`, `low` and `high`.
@@ -75,7 +84,7 @@ class IncrementalValue(Shown):
         self._data, self._marker, self._level = data, marker, method.level
         adjusted = Result(data, marker, method)
         groups = adjusted.healthy, adjusted.diseased
-        design, y = linear_design(groups[0]), np.concatenate([group.y for group in groups])
+        design, y = linear_design(groups[0]), np.concatenate([_as_scored(adjusted, group) for group in groups])
         z = np.vstack([design(group.x)[:, 1:] for group in groups])
         with one_thread():
             found = _corrected([np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), z], *groups, method.seed)
@@ -85,7 +94,7 @@ class IncrementalValue(Shown):
             return interval(Values(np.dot(contrast, point), [np.dot(contrast, draws)]), method.level)
 
         self.score, self.covariates, self.increment = (scalar(combined("auc", c)) for c in ([1, 0], [0, 1], [1, -1]))
-        self.aauc = adjusted.aauc
+        self.aauc, self.warnings = adjusted.aauc, adjusted.warnings
         bands = (np.maximum.accumulate(combined("roc", contrast), axis=1) for contrast in ([1, 0], [0, 1]))
         curves = [pd.DataFrame({"fpf": FPF, **Interval(*band)._asdict()}) for band in bands]
         names = "Risk score: marker and covariates", "Risk score: covariates alone", "Marker, adjusted for covariates"
@@ -96,9 +105,12 @@ class IncrementalValue(Shown):
         statement = self._data.statement
         return f"What {self._marker.name} adds to {', '.join(statement.adjusting)} in predicting {statement.status}"
 
+    def notices(self) -> list[str]:
+        return shown.as_notices(self.warnings)
+
     def fields(self) -> dict[str, Any]:
         areas = {name: getattr(self, name) for name in ("score", "covariates", "increment", "aauc")}
-        return {"marker": self._marker.name, **areas, **shown.counts(self._data)}
+        return {"marker": self._marker.name, **areas, "warnings": self.warnings, **shown.counts(self._data)}
 
     def sections(self) -> list[Section]:
         areas = {**self._areas, "Incremental value: the first less the second": self.increment}
@@ -114,7 +126,7 @@ def incremental_value(
     marker: str,
     status: str,
     *,
-    estimator: Choice = "sp_empirical",
+    estimator: Choice = DEFAULT_FOR_RESAMPLES,
     lower_is_diseased: bool = False,
     log: bool = False,
     **keywords: Any,
@@ -124,4 +136,4 @@ def incremental_value(
     if not statement.adjusting:
         raise InputError("incremental value needs covariates, for the marker to add to")
     method = Method.of(estimator_for(estimator), keywords)
-    return IncrementalValue(clean(frame, [measured], statement), measured, method)
+    return IncrementalValue(clean(frame, [measured], statement), measured, method).warned()

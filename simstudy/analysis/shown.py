@@ -1,10 +1,11 @@
 """What every result on a user's data can do: print itself, plot itself, and write its report."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,13 @@ class Shown:
         raise NotImplementedError
 
     def notices(self) -> list[str]:
-        return []
+        raise NotImplementedError
+
+    def warned(self) -> Self:
+        """Itself, once its notices have reached the caller of the function that made it."""
+        for notice in self.notices():
+            warnings.warn(notice.removeprefix("Warning: "), stacklevel=3)
+        return self
 
     def __repr__(self) -> str:
         return page.text(self.title(), self.notices(), self.sections())
@@ -109,6 +116,10 @@ def interval_table(name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -
         pd.DataFrame([{key: shown(value) for key, value in row.items()} for row in rows]),
         pd.DataFrame(values),
     )
+
+
+def as_notices(texts: Sequence[str]) -> list[str]:
+    return [f"Warning: {text}" for text in texts]
 
 
 def adjustment(data: Dataset) -> str:

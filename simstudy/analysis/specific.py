@@ -1,6 +1,7 @@
 """Covariate-specific ROC curves (the paper's equation 3), from the same model fitted in both groups."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
@@ -52,15 +53,26 @@ def _tpf(
     healthy: Iterable[Estimate], diseased: Iterable[Estimate], sample: Sample, x: Covariates, fpf: Array
 ) -> list[Array]:
     """Batches of (draws, rows, fpf). The two models are independent, so any pairing of their draws will do."""
-    batches = (Batch(each, sample) for each in healthy if each.threshold and each.tail)
+    batches = [Batch(each, sample) for each in healthy if each.threshold and each.tail]
     if not (pieces := [np.stack([np.asarray(batch.threshold(x, t)) for t in fpf]) for batch in batches]):
         return []
     cuts = np.concatenate(pieces, axis=1)
+
+    @cache
+    def positive_ties() -> Array:
+        """The share of those tied with a threshold that must test positive, for the FPF to be met exactly."""
+        tails = [[batch.tail(x, cut) for cut in own] for batch, own in zip(batches, pieces, strict=True)]
+        above, from_tie = np.concatenate([np.array(each) for each in tails], axis=2).transpose(1, 0, 2, 3)
+        missing, tied = fpf[:, None, None] - above, from_tie - above
+        return np.divide(missing, tied, out=np.full(tied.shape, 0.5), where=tied > 0).clip(0, 1)
+
     result, start = [], 0
     for each in (each for each in diseased if each.tail and each.threshold):
         batch = Batch(each, sample)
-        own = cuts[:, start : start + len(np.asarray(batch.threshold(x, 0.5)))]
-        # A diseased value that ties with the threshold counts one half.
-        result.append(np.stack([sum(batch.tail(x, cut)) / 2 for cut in own], axis=2))
-        start += own.shape[1]
+        own = slice(start, start + len(np.asarray(batch.threshold(x, 0.5))))
+        tpf, from_tie = np.array([batch.tail(x, cut) for cut in cuts[:, own]]).transpose(1, 0, 2, 3)
+        if (from_tie > tpf).any():
+            tpf = tpf + (from_tie - tpf) * positive_ties()[:, own]
+        result.append(tpf.transpose(1, 2, 0))
+        start = own.stop
     return result

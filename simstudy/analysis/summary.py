@@ -90,6 +90,7 @@ class Summary(Shown):
             "n_outside": entry.result.outside,
             "diagnostics": entry.result.diagnostics,
             "warnings": entry.result.warnings,
+            "misfit": entry.result.misfit and entry.result.misfit._asdict(),
             "thresholds": self._thresholds.records(entry),
             **({"specific_auc": self._aucs.records(entry)} if self._wishes.specific else {}),
             "aroc": entry.result.aroc,
@@ -134,7 +135,9 @@ class Summary(Shown):
 
     def _specific_section(self) -> Section:
         if not (tables := self._aucs.tables("AUC", "Covariate-specific AUCs.")):
-            raise NotApplicable("covariate-specific curves need an estimator with `threshold` and `tail`, such as bnp")
+            raise NotApplicable(
+                "covariate-specific curves need an estimator with `threshold` and `tail`, such as adaptive"
+            )
         figure = drawn("roc_curves", partial(specific_curves, self._entries))
         curves = Plot("specific_roc", "Covariate-specific ROC curves, with pointwise intervals.", figure)
         return Section("Covariate-specific accuracy", plots=[*self._aucs.plots(), curves], tables=tables)

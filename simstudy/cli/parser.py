@@ -163,11 +163,13 @@ def _data_commands(command: Any) -> None:
             add("--tpf", type=float, default=0.8, help="give the FPF at this TPF (default: 0.8)")
         return add
 
-    add = on_data("fit", "estimate the adjusted ROC curve of your own data", "bnp")
+    add = on_data(
+        "fit", "estimate the adjusted ROC curve of your own data", "adaptive, or with --cluster adaptive_mode"
+    )
     add("--within", metavar="COLUMN", help="repeat the analysis in each level")
     add("--youden", action="store_true", help="give thresholds at the Youden index, not at --fpf")
     add("--specific", action="store_true", help="add covariate-specific ROC curves and AUCs")
-    on_data("compare", "compare two markers' adjusted accuracy", "sp_empirical")
-    add = on_data("regress", "test whether covariates change a marker's accuracy (ROC-GLM)", "sp_empirical")
+    on_data("compare", "compare two markers' adjusted accuracy", "adaptive_mode")
+    add = on_data("regress", "test whether covariates change a marker's accuracy (ROC-GLM)", "adaptive_mode")
     add("--modifiers", **names, help="the covariates to test (default: all)")
-    on_data("increment", "estimate what a marker adds to a risk score of the covariates", "sp_empirical")
+    on_data("increment", "estimate what a marker adds to a risk score of the covariates", "adaptive_mode")

@@ -11,7 +11,11 @@ import simstudy
 LARGE = simulated("III", 1500, 1500)
 AT = pd.DataFrame({"x1": [0.0, 4.0, 8.0]}, index=list("abc"))
 SHIFT = 0.5 + 0.5 * (2 * AT["x1"].to_numpy() - 10) / 23  # of the diseased mean, in Scenario III
-QUICK = {"bnp": {"knots": 0, "chains": 1, "burn_in": 300, "draws": 500}, "bsp": {"chains": 1, "draws": 500}}
+QUICK = {
+    "adaptive": {"chains": 1, "draws": 500},
+    "bnp": {"knots": 0, "chains": 1, "burn_in": 300, "draws": 500},
+    "bsp": {"chains": 1, "draws": 500},
+}
 
 
 def fit(frame=LARGE, estimator="sp_normal", **keywords):
@@ -19,7 +23,9 @@ def fit(frame=LARGE, estimator="sp_normal", **keywords):
     return simstudy.fit(frame, "y", "diseased", **{"covariates": ["x1"], "estimator": estimator, **options, **keywords})
 
 
-@pytest.mark.parametrize("estimator", ["bnp", "bsp", "sp_normal", "sp_empirical", "kernel"])
+@pytest.mark.parametrize(
+    "estimator", ["adaptive", "adaptive_mode", "bnp", "bsp", "sp_normal", "sp_empirical", "kernel"]
+)
 def test_covariate_specific_curves_recover_the_truth(estimator):
     result = fit(estimator=estimator)
     auc, roc = result.specific_auc(AT), result.specific_roc(AT[1:2])
@@ -99,8 +105,10 @@ def test_predictive_checks_expose_the_normal_model_on_a_skewed_marker():
 
 def test_four_chains_agree_and_stuck_ones_are_warned_about():
     frame, model = simulated("V", 200, 100), {"marker": "y", "status": "diseased", "covariates": ["x1", "x2"]}
-    sound = simstudy.fit(frame, **model)
-    assert sound.traces["AAUC"].shape == (4, 2000) and sound.diagnostics["rhat"] < 1.05 and not sound.warnings
+    model["estimator"] = "bnp"
+    with pytest.warns(UserWarning, match="bnp misfits"):  # its prior inflates the variance in this scenario
+        sound = simstudy.fit(frame, **model)
+    assert sound.traces["AAUC"].shape == (4, 2000) and sound.diagnostics["rhat"] < 1.05 and len(sound.warnings) == 1
     with pytest.warns(UserWarning, match="chains of bnp disagree"):
         assert "chains of bnp disagree" in str(simstudy.fit(frame, **model, label_swaps=False))
 

@@ -26,7 +26,9 @@ def clustered(seed, mixed):
     return pd.DataFrame({"y": y, "diseased": diseased, "id": subject, "site": subject % 4 // 2})
 
 
-@pytest.mark.parametrize("estimator, mixed", [("sp_normal", False), ("sp_empirical", True), ("stratified", False)])
+@pytest.mark.parametrize(
+    "estimator, mixed", [("sp_normal", False), ("sp_empirical", True), ("stratified", False), ("adaptive_mode", True)]
+)
 def test_clustered_intervals_cover_where_unclustered_ones_do_not(estimator, mixed):
     def coverage(**cluster):
         model = {"factors": "site", "estimator": estimator, "resamples": 300, **cluster}
@@ -36,7 +38,9 @@ def test_clustered_intervals_cover_where_unclustered_ones_do_not(estimator, mixe
     assert coverage(cluster="id") > 0.88 and coverage() < 0.8
 
 
-@pytest.mark.parametrize("estimator", ["bnp", "bsp", "kernel", "pooled", lambda healthy, diseased, rng: diseased.y * 0])
+@pytest.mark.parametrize(
+    "estimator", ["adaptive", "bnp", "bsp", "kernel", "pooled", lambda healthy, diseased, rng: diseased.y * 0]
+)
 def test_no_estimator_ignores_clusters(estimator):
     with pytest.raises(simstudy.NotApplicable, match="independent rows"):
         simstudy.fit(clustered(0, False), "y", "diseased", cluster="id", estimator=estimator)

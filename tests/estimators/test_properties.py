@@ -19,11 +19,12 @@ OPTIONS = {
     "bsp": SHORT,
     "bnp": SHORT,
 }
+OURS = {"adaptive": SHORT, "adaptive_mode": {"resamples": 60}}
 AT = pd.DataFrame({"x1": [0.0, 3.0, 7.0]})
 
 
 def fit(frame, estimator, **keywords):
-    keywords = {"covariates": ["x1"], **OPTIONS.get(estimator, {}), **keywords}
+    keywords = {"covariates": ["x1"], **(OPTIONS | OURS).get(estimator, {}), **keywords}
     return simstudy.fit(frame, "y", "diseased", estimator=estimator, **keywords)
 
 
@@ -35,7 +36,7 @@ def assert_valid(result):
     assert np.isfinite(result.thresholds()[["estimate", "low", "high"]]).all(axis=None)
 
 
-@pytest.mark.parametrize("estimator", OPTIONS)
+@pytest.mark.parametrize("estimator", OPTIONS | OURS)
 @pytest.mark.parametrize("seed", range(6))
 def test_curves_are_monotone_within_the_unit_square_on_awkward_data(estimator, seed):
     rng = np.random.default_rng(seed)
@@ -78,7 +79,7 @@ def test_a_smooth_curve_is_0_at_fpf_0_and_needs_a_varying_marker(estimator):
         fit(frame.assign(y=0.1), estimator)
 
 
-@pytest.mark.parametrize("estimator", OPTIONS)
+@pytest.mark.parametrize("estimator", OPTIONS | OURS)
 def test_a_few_diseased_far_outside_move_the_aauc_by_no_more_than_their_share(estimator):
     frame = simulated("II", 100, 100)
     far = frame.assign(x1=frame["x1"].where(frame.index < 197, [1e3] * 198 + [-1e12, 1e50]))
@@ -87,7 +88,7 @@ def test_a_few_diseased_far_outside_move_the_aauc_by_no_more_than_their_share(es
     assert result.aauc.estimate == pytest.approx(fit(frame, estimator).aauc.estimate, abs=0.03)
 
 
-@pytest.mark.parametrize("estimator", ["sp_normal", "sp_empirical", "bsp", "bnp", "pooled"])
+@pytest.mark.parametrize("estimator", ["sp_normal", "sp_empirical", "bsp", "bnp", "pooled", *OURS])
 def test_rare_levels_of_several_factors_survive_resampling(estimator):
     frame = simulated("VI", 120, 40)
     frame["centre"] = ["rare", "rare", "lone", *"abc" * 52, "rare"]
