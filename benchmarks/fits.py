@@ -129,11 +129,12 @@ def _with_centres(samples, levels):
 
 
 def wide():
-    linear = ["sp_normal", "sp_empirical", "pooled", "bsp", "bnp"]
+    linear = ["sp_normal", "sp_empirical", "pooled", "bsp", "bnp", "adaptive"]
     cases = [(name, "III", n, {}) for name in linear for n in (20, 1000, 10_000, 100_000)]
     cases += [("kernel", "III", n, {}) for n in (20, 1000, 2000)] + [("kernel", "III", 20_000, {"resamples": 20})]
-    cases += [(name, "ten_active", 500, {}) for name in ("sp_normal", "bsp", "bnp")]
-    cases += [(name, "III", 2000, {"levels": 50}) for name in ("sp_normal", "bsp", "bnp")]
+    cases += [("adaptive_mode", "III", n, {}) for n in (20, 1000, 10_000)]
+    cases += [(name, "ten_active", 500, {}) for name in ("sp_normal", "bsp", "bnp", "adaptive")]
+    cases += [(name, "III", 2000, {"levels": 50}) for name in ("sp_normal", "bsp", "bnp", "adaptive")]
     cases += [("bnp", "III", 200, options) for options in ({}, {"L": 30}, {"draws": 50_000})]
     for name, label, n, given in cases:
         scenario, options = scenario_named(label), dict(given)

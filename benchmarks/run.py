@@ -1,6 +1,6 @@
 """Times simstudy, and ROCnReg beside it if R has it installed. Run it on an idle machine.
 
-python benchmarks/run.py [peer] [wide] [commands] [store] [--endosyn FILE] [--paper DIR]
+python benchmarks/run.py [peer] [wide] [commands] [store] [accuracy] [log_score] [--endosyn FILE] [--paper DIR]
 """
 
 import argparse
@@ -9,6 +9,7 @@ from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # R inherits these
 
+import accuracy
 import commands
 import fits
 from tabulate import tabulate
@@ -23,6 +24,8 @@ parts = {
     "wide": fits.wide,
     "commands": lambda: commands.everyday(arguments.paper),
     "store": commands.large_store,
+    "accuracy": lambda: accuracy.against_bnp(Path("results/accuracy")),
+    "log_score": lambda: accuracy.log_scores(arguments.endosyn),
 }
 if unknown := set(arguments.parts) - set(parts):
     parser.error(f"unknown part {unknown.pop()!r}; choose from {', '.join(parts)}")
