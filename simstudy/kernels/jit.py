@@ -79,7 +79,7 @@ def compile_all() -> None:
     """Fill the disk cache, unless that has been done."""
     if (done := _cache_folder() / "complete").exists():
         return
-    say("Compiling the kernels, once for this version and CPU (about 30 s) ...")
+    say("Compiling the kernels, once for this version and CPU (about 25 s) ...")
     for source in _SOURCES:
         importlib.import_module(f"{__package__}.{source.stem}")
     for compiled in _KERNELS:

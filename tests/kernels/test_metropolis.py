@@ -161,16 +161,19 @@ def largest_drift(**breakage):
     """
     rng, changes = seeds.generator("joint"), []
 
-    def features(beta, size, shares, log_likelihood):
+    def features(beta, size, shares, log_likelihood, far_out):
         prior = (beta / np.where(size > 0, size, 1)[TERM] / TERMS.unit) ** 2
         by_block = [prior[np.minimum(TERMS.predictor, 2) == k].sum() for k in range(3)]
         own = *(size > 0), *np.log(size + 0.05)[[1, 2, 3, 6]], (size > 0).sum(), *by_block
-        return np.array([*own, *beta[[0, 1, 6, 8]], *np.log(shares), log_likelihood], float)
+        return np.array(
+            [*own, *beta[[0, 1, 6, 8]], *np.log(shares), shares[2] * (far_out - 0.5), log_likelihood], float
+        )
 
-    for beta, size, shares in zip(*from_prior(rng, 3000), strict=True):
+    for beta, size, shares in zip(*from_prior(rng, 8000), strict=True):
         subjects, state = subjects_of(*simulate(rng, beta, shares))[0], state_of(beta, size, shares)
         logs = advance(rng, subjects, state, 30, **breakage)[0].log_likelihood
-        changes.append(features(*state[:3], logs[-1]) - features(beta, size, shares, logs[0]))
+        far_out = (subjects.low > 4).sum()
+        changes.append(features(*state[:3], logs[-1], far_out) - features(beta, size, shares, logs[0], far_out))
     return np.nanmax(np.abs(np.mean(changes, axis=0)) / (stats.sem(changes) + 1e-12))
 
 
