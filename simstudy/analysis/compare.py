@@ -13,7 +13,7 @@ from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, clea
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.misfit import plain_misfit
-from simstudy.analysis.shown import Shown, drawn, interval_table
+from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
@@ -33,7 +33,7 @@ def _paired(first: Values, second: Values, level: float) -> tuple[Interval, Inte
     return one, other, difference, p_value
 
 
-class Comparison(Shown):
+class Comparison(ShownWithWarnings):
     """`differences` has a row for each index: both markers' values, and the first less the second, with its p-value."""
 
     def __init__(self, data: Dataset, markers: Sequence[Marker], method: Method, fpf: float, tpf: float) -> None:
@@ -62,9 +62,6 @@ class Comparison(Shown):
     def title(self) -> str:
         names, status = " against ".join(self._names), self._data.statement.status
         return f"{names} as markers of {status}, {shown.adjustment(self._data)}"
-
-    def notices(self) -> list[str]:
-        return shown.as_notices(self.warnings)
 
     def fields(self) -> dict[str, Any]:
         keys = "first", "second", "difference", "p_value"

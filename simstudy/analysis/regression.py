@@ -12,7 +12,7 @@ from simstudy.analysis import ranges, shown
 from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, check_covariates, clean
 from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.misfit import plain_misfit
-from simstudy.analysis.shown import Shown, drawn, interval_table
+from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.binormal import CUTS, binormal_curve, roc_glm
 from simstudy.core.estimate import Interval
@@ -27,7 +27,7 @@ from simstudy.report.tables import p_text
 _MOST_TERMS = 50
 
 
-class Regression(Shown):
+class Regression(ShownWithWarnings):
     """ROC(t | x) = Phi(intercept + slope Phi^-1(t) + x' gamma), with continuous modifiers centred at their means.
 
     `coefficients` has a row a term; `tests` has a Wald test a modifier, on the bootstrap's covariance.
@@ -112,9 +112,6 @@ class Regression(Shown):
     def title(self) -> str:
         status = self._data.statement.status
         return f"ROC regression of {self._marker.name} as a marker of {status}, {shown.adjustment(self._data)}"
-
-    def notices(self) -> list[str]:
-        return shown.as_notices(self.warnings)
 
     def fields(self) -> dict[str, Any]:
         tables = {"coefficients": self.coefficients.to_dict("index"), "tests": self.tests.to_dict("index")}

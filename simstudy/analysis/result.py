@@ -16,7 +16,7 @@ from simstudy.analysis.sampling import Sampled, sample
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
 from simstudy.core.estimands import standard_estimands
-from simstudy.core.estimate import Interval, Posterior
+from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
 from simstudy.core.measure import Statistic, measure
 from simstudy.core.options import Fraction
@@ -165,23 +165,17 @@ class Result:
 
     @property
     def is_bayesian(self) -> bool:
-        return self._estimate.posterior is not None
-
-    @property
-    def _posterior(self) -> Posterior:
-        if self._estimate.posterior is None:
-            raise NotApplicable(f"{self.method.estimator.name} has no posterior to check")
-        return self._estimate.posterior
+        return self._sampled.is_bayesian
 
     @property
     def traces(self) -> dict[str, Array]:
         """Quantities that no relabelling of components changes, (chains, draws a chain)."""
-        return self._sampled.traces if self._posterior else {}
+        return self._sampled.traces
 
     @cached_property
     def predictive_checks(self) -> diagnostics.PredictiveChecks:
         return diagnostics.predictive_checks(
-            self._posterior, self.healthy.y, seeds.generator(self.method.seed, "checks")
+            self._sampled.posterior, self.healthy.y, seeds.generator(self.method.seed, "checks")
         )
 
     def placements_of(self, group: Sample) -> Any:

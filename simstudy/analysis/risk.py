@@ -14,7 +14,7 @@ from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.result import Result
-from simstudy.analysis.shown import Shown, drawn, interval_table
+from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
 from simstudy.core.bootstrap import resampled
@@ -75,7 +75,7 @@ def _as_scored(adjusted: Result, group: Sample) -> Array:
     return -ndtri(adjusted.placements_of(group).mean(axis=0).clip(*ndtr([-_LARGEST_Z, _LARGEST_Z])))
 
 
-class IncrementalValue(Shown):
+class IncrementalValue(ShownWithWarnings):
     """The AUCs `score`, of marker and covariates, and `covariates`, of those alone; their difference, `increment`;
     and the marker's own `aauc`. Each has `estimate`, `low` and `high`.
     """
@@ -104,9 +104,6 @@ class IncrementalValue(Shown):
     def title(self) -> str:
         statement = self._data.statement
         return f"What {self._marker.name} adds to {', '.join(statement.adjusting)} in predicting {statement.status}"
-
-    def notices(self) -> list[str]:
-        return shown.as_notices(self.warnings)
 
     def fields(self) -> dict[str, Any]:
         areas = {name: getattr(self, name) for name in ("score", "covariates", "increment", "aauc")}

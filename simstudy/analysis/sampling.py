@@ -7,9 +7,10 @@ import pandas as pd
 from simstudy.analysis import diagnostics
 from simstudy.analysis.method import Method
 from simstudy.core.batch import Batch
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, Posterior
 from simstudy.core.measure import evaluate
 from simstudy.core.samples import Array, Sample
+from simstudy.errors import NotApplicable
 
 _SHORTEST_CHAIN = 8  # that R-hat is defined for
 
@@ -17,24 +18,37 @@ _SHORTEST_CHAIN = 8  # that R-hat is defined for
 class Sampled:
     """An Estimate, with the traces and the convergence of its chains."""
 
-    def __init__(self, estimate: Estimate, diseased: Sample, paauc_fpf: float) -> None:
-        self.estimate, self._diseased, self._paauc_fpf = estimate, diseased, paauc_fpf
+    def __init__(self, estimate: Estimate, diseased: Sample, method: Method) -> None:
+        self.estimate, self._diseased, self._method = estimate, diseased, method
+
+    @property
+    def is_bayesian(self) -> bool:
+        return self.estimate.posterior is not None
+
+    @property
+    def posterior(self) -> Posterior:
+        if self.estimate.posterior is None:
+            raise NotApplicable(f"{self._method.estimator.name} has no posterior to check")
+        return self.estimate.posterior
 
     @cached_property
     def traces(self) -> dict[str, Array]:
         """Quantities that no relabelling of components changes, (chains, draws a chain)."""
-        if (posterior := self.estimate.posterior) is None:
-            return {}
-        areas = {"AAUC": partial(Batch.area, limit=1.0), "pAAUC": partial(Batch.area, limit=self._paauc_fpf)}
+        own, shape = dict(self.posterior.traces()), (self.posterior.chains, -1)
+        areas = {"AAUC": partial(Batch.area, limit=1.0), "pAAUC": partial(Batch.area, limit=self._method.paauc_fpf)}
         found = evaluate(self.estimate, self._diseased, areas)
-        return {**posterior.traces(), **{name: v.draws().reshape(posterior.chains, -1) for name, v in found.items()}}
+        return own | {name: values.draws().reshape(shape) for name, values in found.items()}
 
     @cached_property
     def convergence(self) -> pd.DataFrame | None:
-        several = self.estimate.posterior is not None and self.estimate.posterior.chains > 1
-        if not several or self.traces["AAUC"].shape[1] < _SHORTEST_CHAIN:
-            return None
-        return diagnostics.convergence(self.traces)
+        if self.is_bayesian and self.posterior.chains > 1 and self.traces["AAUC"].shape[1] >= _SHORTEST_CHAIN:
+            return diagnostics.convergence(self.traces)
+        return None
+
+    @property
+    def needs_longer_chains(self) -> bool:
+        table = self.convergence
+        return table is not None and not diagnostics.has_converged(table, self.traces["AAUC"].size)
 
     @property
     def diagnostics(self) -> dict:
@@ -45,11 +59,7 @@ class Sampled:
 
 
 def sample(method: Method, healthy: Sample, diseased: Sample, stream: str = "healthy") -> Sampled:
-    sampled = Sampled(method.fit(healthy, diseased, stream), diseased, method.paauc_fpf)
-    while (table := sampled.convergence) is not None and not diagnostics.has_converged(
-        table, sampled.traces["AAUC"].size
-    ):
-        if (posterior := sampled.estimate.posterior) is None or (longer := posterior.longer()) is None:
-            break
-        sampled = Sampled(longer, diseased, method.paauc_fpf)
+    sampled = Sampled(method.fit(healthy, diseased, stream), diseased, method)
+    while sampled.needs_longer_chains and (longer := sampled.posterior.longer()) is not None:
+        sampled = Sampled(longer, diseased, method)
     return sampled

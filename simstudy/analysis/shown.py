@@ -64,6 +64,15 @@ class Shown:
         return page.write_page(Path(folder), self.title(), self.notices(), self.sections())
 
 
+class ShownWithWarnings(Shown):
+    """A result with one list of warnings, where a summary has one for each fit."""
+
+    warnings: list[str]
+
+    def notices(self) -> list[str]:
+        return [f"Warning: {text}" for text in self.warnings]
+
+
 def _plain(value: Any) -> Any:
     """Lists, dicts and numbers, with None for what is not finite."""
     if isinstance(value, Interval):
@@ -116,10 +125,6 @@ def interval_table(name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -
         pd.DataFrame([{key: shown(value) for key, value in row.items()} for row in rows]),
         pd.DataFrame(values),
     )
-
-
-def as_notices(texts: Sequence[str]) -> list[str]:
-    return [f"Warning: {text}" for text in texts]
 
 
 def adjustment(data: Dataset) -> str:
