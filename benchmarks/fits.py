@@ -13,7 +13,7 @@ import simstudy
 from simstudy.analysis.dataset import Marker, Statement, clean
 from simstudy.analysis.method import estimator_for
 from simstudy.core import seeds
-from simstudy.core.estimands import standard_estimands
+from simstudy.inference.estimands import standard_estimands
 from simstudy.plugins.finding import locate
 from simstudy.plugins.scenario import ScenarioFile
 

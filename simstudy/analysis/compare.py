@@ -17,8 +17,8 @@ from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Statistic, Values, evaluate, interval
 from simstudy.errors import InputError, unknown
+from simstudy.inference.intervals import Statistic, Values, evaluate, interval
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import p_text
 

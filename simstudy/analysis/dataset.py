@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis import columns
-from simstudy.core.design import MAX_COLUMNS
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import InputError
+from simstudy.models.design import MAX_COLUMNS
 
 FEWEST = 5  # subjects in each group
 

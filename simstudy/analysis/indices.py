@@ -4,9 +4,9 @@ import numpy as np
 
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
-from simstudy.core.measure import Statistic
 from simstudy.core.options import Fraction
 from simstudy.core.samples import Array
+from simstudy.inference.intervals import Statistic
 from simstudy.validation import validated
 
 _FINE = np.arange(2001) / 2000  # the FPFs among which a TPF or the Youden index is sought

@@ -14,13 +14,13 @@ from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, esti
 from simstudy.analysis.misfit import plain_misfit
 from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core.batch import Batch
-from simstudy.core.binormal import CUTS, binormal_curve, roc_glm
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Values, evaluate, interval
 from simstudy.core.samples import Array, Covariates, Levels, Sample
 from simstudy.errors import InputError
+from simstudy.inference.intervals import Values, evaluate, interval
 from simstudy.kernels.curves import ROUNDING
+from simstudy.models.binormal import CUTS, binormal_curve, roc_glm
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import p_text
 

@@ -15,13 +15,13 @@ from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit
 from simstudy.analysis.sampling import Sampled, sample
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
-from simstudy.core.estimands import standard_estimands
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Statistic, measure
 from simstudy.core.options import Fraction
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import InputError, NotApplicable
+from simstudy.inference.estimands import standard_estimands
+from simstudy.inference.intervals import Statistic, measure
 from simstudy.validation import validated
 
 _ROWS_AT_ONCE = 1000

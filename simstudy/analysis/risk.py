@@ -17,14 +17,14 @@ from simstudy.analysis.result import Result
 from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
-from simstudy.core.bootstrap import resampled
-from simstudy.core.design import linear_design
-from simstudy.core.empirical import strata_model
 from simstudy.core.estimate import Estimate, Interval, Tied
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Statistic, Values, evaluate, interval
 from simstudy.core.samples import Array, Cells, Covariates, Sample
 from simstudy.errors import InputError
+from simstudy.inference.bootstrap import resampled
+from simstudy.inference.intervals import Statistic, Values, evaluate, interval
+from simstudy.models.design import linear_design
+from simstudy.models.empirical import strata_model
 from simstudy.report.page import Plot, Section
 
 _RESAMPLES = 500

@@ -8,9 +8,9 @@ from simstudy.analysis import diagnostics
 from simstudy.analysis.method import Method
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Posterior
-from simstudy.core.measure import evaluate
 from simstudy.core.samples import Array, Sample
 from simstudy.errors import NotApplicable
+from simstudy.inference.intervals import evaluate
 
 _SHORTEST_CHAIN = 8  # that R-hat is defined for
 

@@ -8,9 +8,9 @@ import numpy as np
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.grids import FPF
-from simstudy.core.measure import Values, interval
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import NotApplicable
+from simstudy.inference.intervals import Values, interval
 
 # Midpoints in the angle of t = (1 - cos) / 2, which crowd towards the ends, where curves are steep.
 _ANGLES = (np.arange(48) + 0.5) * np.pi / 48

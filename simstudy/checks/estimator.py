@@ -10,11 +10,11 @@ from scipy import stats
 
 from simstudy.checks.verdict import Verdict
 from simstudy.core import seeds
-from simstudy.core.estimands import standard_estimands
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Sample
 from simstudy.errors import NotApplicable
+from simstudy.inference.estimands import standard_estimands
 from simstudy.plugins.estimator import Estimator
 from simstudy.plugins.loading import describe
 from simstudy.simulation.laws import Factor

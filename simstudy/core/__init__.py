@@ -1,1 +1,1 @@
-"""The placement-value core that every estimator shares."""
+"""The contract between estimators, estimands and the framework."""

@@ -8,13 +8,13 @@ import numpy as np
 from simstudy.core import seeds
 from simstudy.core.estimate import Estimate, Posterior
 from simstudy.core.options import Chains, Draws, Knots, Sweeps
-from simstudy.core.posterior import from_posterior
 from simstudy.core.samples import Array, Sample
-from simstudy.models import chains as sampling
-from simstudy.models.adaptive import Adaptive, Form
-from simstudy.models.pilot import Pilot
-from simstudy.models.smoothing import Smoothing
-from simstudy.models.support import Support
+from simstudy.inference.posterior import from_posterior
+from simstudy.models.adaptive import chains as sampling
+from simstudy.models.adaptive.model import Adaptive, Form
+from simstudy.models.adaptive.pilot import Pilot
+from simstudy.models.adaptive.smoothing import Smoothing
+from simstudy.models.adaptive.support import Support
 
 _WIDENING = 0.1  # of the draws about their mean, for the choices that the pilot made from the same data
 _JUDGED = 250  # draws from which the curve's smoothing is judged

@@ -8,17 +8,17 @@ from typing import Literal
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.bootstrap import resampled
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Knots, Resamples
 from simstudy.core.samples import Array, Sample
 from simstudy.estimators import stratified
+from simstudy.inference.bootstrap import resampled
 from simstudy.kernels.shape import LOCATION
-from simstudy.models.adaptive import Adaptive, Form
-from simstudy.models.chains import Chains
-from simstudy.models.mode import Mode
-from simstudy.models.pilot import Pilot
-from simstudy.models.support import Support
+from simstudy.models.adaptive.chains import Chains
+from simstudy.models.adaptive.mode import Mode
+from simstudy.models.adaptive.model import Adaptive, Form
+from simstudy.models.adaptive.pilot import Pilot
+from simstudy.models.adaptive.support import Support
 
 resamples_clusters = True
 _BURN_IN, _DRAWS = 200, 400  # of the chain that settles the terms' sizes

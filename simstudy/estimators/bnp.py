@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.core.bayesian import mixture_regression
-from simstudy.core.design import spline_design
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Chains, Components, Draws, Knots, Positive, Sweeps
 from simstudy.core.samples import Sample
+from simstudy.models.bayesian import mixture_regression
+from simstudy.models.design import spline_design
 
 AUTO_KNOTS = range(7)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from simstudy.core.bayesian import mixture_regression
-from simstudy.core.design import linear_design
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Chains, Draws, Positive, Sweeps
 from simstudy.core.samples import Sample
+from simstudy.models.bayesian import mixture_regression
+from simstudy.models.design import linear_design
 
 
 def fit(

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.bandwidth import best_sharpness
-from simstudy.core.empirical import residual_model
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Resamples
 from simstudy.core.samples import Array, Covariates, Sample, remembered
 from simstudy.errors import InputError, NotApplicable
 from simstudy.kernels.resample import bootstrap_counts
 from simstudy.kernels.smoother import smooth
+from simstudy.models.bandwidth import best_sharpness
+from simstudy.models.empirical import residual_model
 
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual

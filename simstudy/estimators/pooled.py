@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.empirical import strata_model
 from simstudy.core.estimate import Estimate, batch_size
 from simstudy.core.options import Draws
 from simstudy.core.samples import Cells, Sample
 from simstudy.kernels.resample import dirichlet_weights
+from simstudy.models.empirical import strata_model
 
 
 def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, draws: Draws = 5000) -> Estimate:

@@ -5,7 +5,7 @@ import numpy as np
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Resamples
 from simstudy.core.samples import Sample
-from simstudy.core.semiparametric import linear_model
+from simstudy.models.semiparametric import linear_model
 
 resamples_clusters = True
 

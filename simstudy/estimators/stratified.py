@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from simstudy.core.bootstrap import resampled
-from simstudy.core.empirical import TIE_TOLERANCE, strata_model
 from simstudy.core.estimate import Estimate
-from simstudy.core.normal import normal_model
 from simstudy.core.options import Resamples
 from simstudy.core.samples import Array, Cells, Covariates, Sample, grouped
 from simstudy.errors import InputError, NotApplicable
+from simstudy.inference.bootstrap import resampled
+from simstudy.models.empirical import TIE_TOLERANCE, strata_model
+from simstudy.models.normal import normal_model
 
 resamples_clusters = True
 

@@ -1,1 +1,1 @@
-"""Models of the healthy marker: small classes that have `tail` and `threshold`, and what they are built from."""
+"""Models of the healthy marker, which estimators are made of."""

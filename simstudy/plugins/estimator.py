@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.binormal import binormal
-from simstudy.core.bootstrap import bootstrap
 from simstudy.core.estimate import Estimate, as_estimate
 from simstudy.core.options import Resamples
 from simstudy.core.samples import Sample
 from simstudy.errors import InputError, NotApplicable
+from simstudy.inference.bootstrap import bootstrap
+from simstudy.models.binormal import binormal
 from simstudy.plugins import rscript
 from simstudy.plugins.loading import checked_options, keyword_parameters, load_module, required
 from simstudy.plugins.sources import is_r

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.estimands import standard_estimands
 from simstudy.core.grids import threshold_name
 from simstudy.core.samples import Sample
 from simstudy.errors import InputError, NotApplicable
+from simstudy.inference.estimands import standard_estimands
 from simstudy.plugins.estimator import Estimator, load_estimator
 from simstudy.plugins.finding import Kind, locate
 from simstudy.plugins.loading import describe

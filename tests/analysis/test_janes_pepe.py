@@ -7,7 +7,7 @@ from scipy import optimize, stats
 from support import assert_refused
 
 import simstudy
-from simstudy.core.binormal import CUTS, roc_glm
+from simstudy.models.binormal import CUTS, roc_glm
 
 
 def markers(seed, n=100, second=1.0, modifier=0.0):

@@ -7,13 +7,13 @@ from support import scenario
 
 from simstudy import Estimate, Interval, Tied, from_posterior, linear_design, normal_model, spline_design
 from simstudy.core import seeds
-from simstudy.core.bootstrap import bootstrap
-from simstudy.core.estimands import standard_estimands
 from simstudy.core.estimate import as_estimate
-from simstudy.core.measure import Values, interval
 from simstudy.core.samples import Sample
 from simstudy.errors import InvalidEstimate
 from simstudy.estimators import sp_normal
+from simstudy.inference.bootstrap import bootstrap
+from simstudy.inference.estimands import standard_estimands
+from simstudy.inference.intervals import Values, interval
 
 HEALTHY, DISEASED = scenario("II").draw(seeds.generator(0), 80, 10)
 U = np.linspace(0.05, 0.5, 10)

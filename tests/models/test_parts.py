@@ -7,10 +7,10 @@ from scipy import optimize, stats
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Covariates, Sample
 from simstudy.kernels import chain
-from simstudy.models import warps
-from simstudy.models.effects import Effects
-from simstudy.models.smoothing import binormal_fit
-from simstudy.models.support import Support
+from simstudy.models.adaptive import warps
+from simstudy.models.adaptive.effects import Effects
+from simstudy.models.adaptive.smoothing import binormal_fit
+from simstudy.models.adaptive.support import Support
 
 STAGES = [
     warps.Logarithm(0.01),

@@ -6,9 +6,9 @@ from functools import partial
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.grids import FPF, threshold_name
-from simstudy.core.measure import Statistic, measure
 from simstudy.core.samples import Covariates, Sample
 from simstudy.errors import InvalidEstimate
+from simstudy.inference.intervals import Statistic, measure
 
 
 def standard_estimands(

@@ -7,10 +7,10 @@ import numpy as np
 
 from simstudy.core.samples import Array, Sample
 from simstudy.kernels.shape import FIRST_SHAPE, LOCATION, LOG_SCALE
-from simstudy.models.effects import PARABOLA, Effects
-from simstudy.models.latent_scale import best_warp
-from simstudy.models.mode import Latent, Mode
-from simstudy.models.prior import (
+from simstudy.models.adaptive.effects import PARABOLA, Effects
+from simstudy.models.adaptive.latent_scale import best_warp
+from simstudy.models.adaptive.mode import Latent, Mode
+from simstudy.models.adaptive.prior import (
     FIXED_SCALE,
     KINKED,
     LOCAL,
@@ -21,7 +21,7 @@ from simstudy.models.prior import (
     candidate_terms,
     curved_by,
 )
-from simstudy.models.support import Support
+from simstudy.models.adaptive.support import Support
 
 _KINK_PRICE = 1.5  # what each kink must gain in log evidence
 _PLAINLY_CURVED = 16  # chi-square

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.design import limit_columns
 from simstudy.core.samples import Array, Covariates, Mask
 from simstudy.kernels.additive import BLOCKS, Terms
 from simstudy.kernels.shape import DIP, FIRST_SHAPE, LEAN, LOCATION, LOG_SCALE, SHOULDERS, SKEWNESS, TAILS
-from simstudy.models.effects import Effects, Kind
+from simstudy.models.adaptive.effects import Effects, Kind
+from simstudy.models.design import limit_columns
 
 
 class Belief(NamedTuple):

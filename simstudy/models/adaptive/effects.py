@@ -8,8 +8,8 @@ import numpy as np
 from scipy.interpolate import BSpline
 from scipy.linalg import eigh, helmert
 
-from simstudy.core.design import knots_by_covariate, limit_columns
 from simstudy.core.samples import Array, Covariates, Levels, Sample
+from simstudy.models.design import knots_by_covariate, limit_columns
 
 Kind = Literal[
     "intercept", "factor", "linear", "smooth", "bend", "kink", "step", "beyond", "product", "by", "by smooth"

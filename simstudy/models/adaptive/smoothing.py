@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import erfcx, gammaincinv, ndtr, ndtri
 
 from simstudy.core.batch import Batch
-from simstudy.core.binormal import binormal_curve
 from simstudy.core.estimate import Estimate
 from simstudy.core.grids import FPF
 from simstudy.core.quadrature import fpf_rule
 from simstudy.core.samples import Array, Mask, Sample
 from simstudy.kernels import curves
+from simstudy.models.binormal import binormal_curve
 
 _CUTS = ndtri(FPF[1:-1])
 # The mean of 1, z and z^2 between each two cuts, for z = Phi^-1(U) and an even U.

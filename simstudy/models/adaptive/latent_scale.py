@@ -6,9 +6,9 @@ import numpy as np
 
 from simstudy.core import seeds
 from simstudy.core.samples import Array, Indices
-from simstudy.models.mode import Latent, Mode
-from simstudy.models.support import FEW_VALUES, Support
-from simstudy.models.warps import Bend, Logarithm, NormalScores, Odds, Polyline, Warp
+from simstudy.models.adaptive.mode import Latent, Mode
+from simstudy.models.adaptive.support import FEW_VALUES, Support
+from simstudy.models.adaptive.warps import Bend, Logarithm, NormalScores, Odds, Polyline, Warp
 
 _SUBJECTS = 2500  # that the scales are compared on
 # What a scale must gain in log evidence. A logarithm is favoured by as much as an exponential pays, so that y and

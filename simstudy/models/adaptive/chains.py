@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.bayesian import criteria
 from simstudy.core.samples import Array
 from simstudy.kernels import additive, chain
 from simstudy.kernels.additive import Kept, State
 from simstudy.kernels.metropolis import run_chain
-from simstudy.models.mode import Mode
+from simstudy.models.adaptive.mode import Mode
+from simstudy.models.bayesian import criteria
 
 _THIN = 2  # sweeps for each draw, at first
 _RECONSIDERED = 3, 10  # terms of each block in a sweep; the more subjects, the less they cost beside the likelihood

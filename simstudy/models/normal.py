@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.design import Design
 from simstudy.core.estimate import Estimate
 from simstudy.core.samples import Array, Covariates, remembered
 from simstudy.kernels import mixture
 from simstudy.kernels.lanes import as_tiles
+from simstudy.models.design import Design
 
 
 def normal_model(design: Design, centre: float = 0.0, scale: float = 1.0) -> Callable[..., Estimate]:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.design import Design
 from simstudy.core.estimate import Estimate, Posterior
-from simstudy.core.normal import normal_model
-from simstudy.core.posterior import from_posterior
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import InputError
+from simstudy.inference.posterior import from_posterior
 from simstudy.kernels import chain
 from simstudy.kernels.gibbs import run_chain
+from simstudy.models.design import Design
+from simstudy.models.normal import normal_model
 
 _MOST_STORED = 10**9  # numbers, 8 GB
 

@@ -9,9 +9,9 @@ from simstudy.core.estimate import Estimate, Tied
 from simstudy.core.samples import Array, Covariates, remembered
 from simstudy.kernels import predictions
 from simstudy.kernels.lanes import as_columns
-from simstudy.models.prior import Model
-from simstudy.models.support import Support
-from simstudy.models.warps import WILDEST, Warp
+from simstudy.models.adaptive.prior import Model
+from simstudy.models.adaptive.support import Support
+from simstudy.models.adaptive.warps import WILDEST, Warp
 
 
 class Form:

@@ -7,8 +7,8 @@ from simstudy.kernels import additive, chain
 from simstudy.kernels.additive import BLOCKS, State
 from simstudy.kernels.ascent import climb
 from simstudy.kernels.shape import FIRST_SHAPE, LOCATION, LOG_SCALE, PREDICTORS
-from simstudy.models.prior import Model
-from simstudy.models.warps import WILDEST, Warp
+from simstudy.models.adaptive.prior import Model
+from simstudy.models.adaptive.warps import WILDEST, Warp
 
 _NARROW = 0.05  # of the marker's latent sd; a narrower cell counts as an exact value
 _SMALLEST = 1e-4  # size of a term

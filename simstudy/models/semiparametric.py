@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.core.bootstrap import resampled
-from simstudy.core.design import linear_design
-from simstudy.core.empirical import TIE_TOLERANCE, residual_model
 from simstudy.core.estimate import Estimate
-from simstudy.core.normal import normal_model
 from simstudy.core.samples import Array, Indices, Sample, remembered
 from simstudy.errors import InputError
+from simstudy.inference.bootstrap import resampled
 from simstudy.kernels.ranks import sorted_residuals
 from simstudy.kernels.resample import LeastSquares, listed
+from simstudy.models.design import linear_design
+from simstudy.models.empirical import TIE_TOLERANCE, residual_model
+from simstudy.models.normal import normal_model
 
 
 def linear_model(

@@ -1,0 +1,1 @@
+"""Draws of a fit, and the intervals that come from them."""
