@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from simstudy.core import seeds
-from simstudy.study.folder import read_study, write_study
-from simstudy.study.store import SCHEMA, Store, Writer
+from simstudy.store.folder import read_study, write_study
+from simstudy.store.parts import SCHEMA, Store, Writer
 
 
 def timed(title, folder, *words, repeats=1, **environment):

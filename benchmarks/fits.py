@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import simstudy
-from simstudy.analysis.dataset import Marker, Statement, clean
 from simstudy.analysis.method import estimator_for
 from simstudy.core import seeds
+from simstudy.data.dataset import Marker, Statement, clean
 from simstudy.inference.estimands import standard_estimands
 from simstudy.plugins.finding import locate
 from simstudy.plugins.scenario import ScenarioFile

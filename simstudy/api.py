@@ -10,8 +10,8 @@ from simstudy.engine.pool import parallel_map
 from simstudy.engine.running import run_fits
 from simstudy.errors import InputError, unknown
 from simstudy.overrides import Override, parse_overrides
-from simstudy.study.folder import STUDY_FILE, read_study
-from simstudy.study.results import Results, derive
+from simstudy.scoring.results import Results, derive
+from simstudy.store.folder import STUDY_FILE, read_study
 from simstudy.study.spec import Study
 
 

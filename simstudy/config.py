@@ -20,11 +20,11 @@ from simstudy.plugins.estimator import load_estimator
 from simstudy.plugins.finding import available, locate
 from simstudy.plugins.scenario import ScenarioFile
 from simstudy.plugins.sources import numerical_fingerprint
-from simstudy.study.spec import Cluster, Entry, ScenarioEntry, Settings, Study, source_fingerprint
+from simstudy.study.spec import Entry, ScenarioEntry, Settings, SlurmSettings, Study, source_fingerprint
 from simstudy.validation import validated
 
 _LISTS = "scenarios", "estimators"
-_KEYS = [*Settings.model_fields, *_LISTS, *Cluster.model_fields]
+_KEYS = [*Settings.model_fields, *_LISTS, *SlurmSettings.model_fields]
 _LIBRARIES = "simstudy", "numpy", "scipy", "numba", "pandas", "pyarrow"
 
 

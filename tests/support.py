@@ -12,7 +12,7 @@ import pytest
 from simstudy.core import seeds
 from simstudy.plugins.finding import locate
 from simstudy.plugins.scenario import ScenarioFile
-from simstudy.study.store import Store
+from simstudy.store.parts import Store
 
 FIXTURES = Path(__file__).with_name("fixtures")
 REPOSITORY = Path(__file__).parents[1]

@@ -13,8 +13,8 @@ import pytest
 from support import REPOSITORY, needs_r
 
 from simstudy.cli.parser import _parser
-from simstudy.study.spec import Cluster, Settings
-from simstudy.study.store import SCHEMA
+from simstudy.store.parts import SCHEMA
+from simstudy.study.spec import Settings, SlurmSettings
 
 DOCS = REPOSITORY / "docs"
 BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -44,7 +44,7 @@ def test_the_reference_names_every_command_flag_key_and_column():
     text = (DOCS / "reference.md").read_text() + (DOCS / "results.md").read_text()
     commands = _parser()._subparsers._group_actions[0].choices
     flags = {flag for command in commands.values() for flag in command._option_string_actions} - {"-h"}
-    names = [*commands, *flags, *Settings.model_fields, *Cluster.model_fields, *SCHEMA.names]
+    names = [*commands, *flags, *Settings.model_fields, *SlurmSettings.model_fields, *SCHEMA.names]
     assert [name for name in names if not re.search(rf"[`. ]{name}\b", text)] == []
 
 

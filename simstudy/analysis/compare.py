@@ -9,7 +9,6 @@ import pandas as pd
 from scipy.special import ndtr
 
 from simstudy.analysis import indices, shown
-from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, clean
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.misfit import plain_misfit
@@ -17,6 +16,7 @@ from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
+from simstudy.data.dataset import Dataset, Marker, Statement, as_names, clean
 from simstudy.errors import InputError, unknown
 from simstudy.inference.intervals import Statistic, Values, evaluate, interval
 from simstudy.report.page import Plot, Section

@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from simstudy.analysis import indices
-from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
 from simstudy.analysis.entry import Entry
 from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for
 from simstudy.analysis.result import Result
 from simstudy.analysis.summary import Summary, Wishes
+from simstudy.data.dataset import Dataset, Marker, Statement, clean
 from simstudy.errors import InputError
 from simstudy.plugins.estimator import Estimator
 

@@ -9,7 +9,6 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from simstudy.analysis import ranges, shown
-from simstudy.analysis.dataset import Dataset, Marker, Statement, as_names, check_covariates, clean
 from simstudy.analysis.method import DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.misfit import plain_misfit
 from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
@@ -17,6 +16,7 @@ from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Array, Covariates, Levels, Sample
+from simstudy.data.dataset import Dataset, Marker, Statement, as_names, check_covariates, clean
 from simstudy.errors import InputError
 from simstudy.inference.intervals import Values, evaluate, interval
 from simstudy.kernels.curves import ROUNDING

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis import diagnostics, indices, ranges, specific
-from simstudy.analysis.dataset import Dataset, Marker, check_covariates
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import Method, one_thread
 from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit
@@ -19,6 +18,7 @@ from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
 from simstudy.core.options import Fraction
 from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.data.dataset import Dataset, Marker, check_covariates
 from simstudy.errors import InputError, NotApplicable
 from simstudy.inference.estimands import standard_estimands
 from simstudy.inference.intervals import Statistic, measure

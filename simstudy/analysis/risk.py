@@ -10,7 +10,6 @@ from scipy.special import ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
 from simstudy.analysis import shown
-from simstudy.analysis.dataset import Dataset, Marker, Statement, clean
 from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.result import Result
@@ -20,6 +19,7 @@ from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Interval, Tied
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Array, Cells, Covariates, Sample
+from simstudy.data.dataset import Dataset, Marker, Statement, clean
 from simstudy.errors import InputError
 from simstudy.inference.bootstrap import resampled
 from simstudy.inference.intervals import Statistic, Values, evaluate, interval

@@ -10,8 +10,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.dataset import Dataset
 from simstudy.core.estimate import Interval
+from simstudy.data.dataset import Dataset
 from simstudy.errors import unknown
 from simstudy.report import page
 from simstudy.report.page import Section

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from simstudy.analysis import indices, shown
-from simstudy.analysis.dataset import Dataset
 from simstudy.analysis.entry import Entry
 from simstudy.analysis.method import estimator_for
 from simstudy.analysis.model_checks import model_checks
@@ -17,6 +16,7 @@ from simstudy.analysis.profiles import Profile, specific_curves
 from simstudy.analysis.result import Result
 from simstudy.analysis.shown import Shown, drawn, interval_table
 from simstudy.core.estimate import Interval
+from simstudy.data.dataset import Dataset
 from simstudy.errors import NotApplicable
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import Table

@@ -17,6 +17,7 @@ from simstudy.checks.verdict import Verdict
 from simstudy.cli.parser import Exit
 from simstudy.core import seeds
 from simstudy.core.grids import FPF
+from simstudy.data.saving import save_dataset
 from simstudy.errors import InputError, unknown
 from simstudy.files import write_atomically
 from simstudy.overrides import as_options
@@ -27,7 +28,6 @@ from simstudy.plugins.sources import is_r, parse
 from simstudy.report.page import Plot, render
 from simstudy.simulation.scenario import Scenario
 from simstudy.simulation.truth import derive_truth
-from simstudy.study.export import save_dataset
 from simstudy.study.spec import group_sizes
 
 _STARTER = Path(__file__).with_name("starter")

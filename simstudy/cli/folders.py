@@ -6,11 +6,11 @@ from contextlib import suppress
 from tabulate import tabulate
 
 from simstudy.cli.parser import Exit
+from simstudy.store.folder import read_study
+from simstudy.store.merging import merge
+from simstudy.store.parts import PartsMoved, Store
 from simstudy.study import plan
-from simstudy.study.folder import read_study
-from simstudy.study.merging import merge
-from simstudy.study.spec import FAILURES_SHOWN, Key, failure_notice
-from simstudy.study.store import KEY, PartsMoved, Store
+from simstudy.study.spec import FAILURES_SHOWN, KEY, Key, failure_notice
 
 _COLUMNS = ["ok", "failed", "not_applicable", "stale", "missing"]
 

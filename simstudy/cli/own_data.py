@@ -8,12 +8,12 @@ from argparse import Namespace
 from typing import Any
 
 import simstudy
-from simstudy.analysis.dataset import as_names
-from simstudy.analysis.reading import read_table
+from simstudy.data.dataset import as_names
+from simstudy.data.reading import read_table
 from simstudy.errors import InputError
 from simstudy.messages import say
 from simstudy.overrides import as_options
-from simstudy.study.folder import STUDY_FILE
+from simstudy.store.folder import STUDY_FILE
 
 _COMMON = ["status", "covariates", "by", "factors", "healthy", "cluster", "decimal"]
 _COMMON += ["lower_is_diseased", "log", "seed", "level", "paauc_fpf"]

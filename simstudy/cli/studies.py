@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from simstudy import cluster
+from simstudy import slurm
 from simstudy.api import finish, open_study
 from simstudy.cli.parser import Exit
 from simstudy.engine.forecast import forecast
@@ -69,13 +69,13 @@ def plan_command(arguments: Namespace) -> None:
 
 
 def submit_command(arguments: Namespace) -> None:
-    submission = cluster.prepare(*_study(arguments), arguments.tasks)
+    submission = slurm.prepare(*_study(arguments), arguments.tasks)
     folder = shlex.quote(str(submission.folder))
     if not submission.tasks:
         print(f"Nothing is missing. For the report: simstudy report {folder}")
     elif arguments.dry_run:
         print("\n".join(submission.scripts.values()), end="")
     else:
-        array, report = cluster.submit(submission)
+        array, report = slurm.submit(submission)
         print(f"Submitted array {array}, with {len(submission.tasks)} tasks, and report job {report}.")
         print(f"Scripts and logs: {submission.frozen}\nTo follow it: simstudy status {folder}")

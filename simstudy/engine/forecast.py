@@ -10,11 +10,11 @@ import pandas as pd
 from simstudy.engine.running import run_fits
 from simstudy.errors import InputError
 from simstudy.messages import say
+from simstudy.scoring.results import derive
+from simstudy.store.folder import existing_study
+from simstudy.store.parts import Store, parts
 from simstudy.study import plan
-from simstudy.study.folder import existing_study
-from simstudy.study.results import derive
-from simstudy.study.spec import Study
-from simstudy.study.store import CELL, Store, parts
+from simstudy.study.spec import CELL, Study
 
 _PILOT = 3
 _KIND = [*CELL, "estimator"]

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from simstudy.data.saving import save_dataset
 from simstudy.errors import InputError, NotApplicable, unknown
-from simstudy.study.export import save_dataset
+from simstudy.scoring.scores import COLUMNS
+from simstudy.store.folder import read_study
+from simstudy.store.parts import Store
 from simstudy.study.fitting import Fitter
-from simstudy.study.folder import read_study
 from simstudy.study.plan import ledger
-from simstudy.study.scores import COLUMNS
 from simstudy.study.spec import Key
-from simstudy.study.store import Store
 
 
 def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> str:

@@ -10,11 +10,11 @@ from simstudy.engine.pool import worker_count
 from simstudy.engine.progress import Progress
 from simstudy.kernels.jit import compile_all
 from simstudy.messages import say
+from simstudy.store.folder import claim, existing_study
+from simstudy.store.parts import Store, Writer
+from simstudy.store.truths import truth_of
 from simstudy.study import plan
-from simstudy.study.folder import claim, existing_study
-from simstudy.study.spec import Key, Study
-from simstudy.study.store import KEY, Store, Writer
-from simstudy.study.truths import truth_of
+from simstudy.study.spec import KEY, Key, Study
 
 
 def run_fits(

@@ -13,15 +13,8 @@ from simstudy.errors import InputError
 from simstudy.plugins.finding import built_in
 
 _PACKAGE = Path(__file__).parents[1]
-_NUMERICAL = [
-    "kernels/*.py",
-    "core/*.py",
-    "inference/*.py",
-    "models/**/*.py",
-    "simulation/*.py",
-    "plugins/estimator.py",
-    "study/fitting.py",
-]
+_NUMERICAL = [f"{package}/**/*.py" for package in ("kernels", "core", "inference", "models", "simulation")]
+_NUMERICAL += ["plugins/estimator.py", "study/fitting.py"]
 _R_SOURCE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"']+)["']""")
 
 

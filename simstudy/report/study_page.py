@@ -11,10 +11,9 @@ from simstudy.report import study_figures as figures
 from simstudy.report import study_tables as tables
 from simstudy.report.page import Plot, Section, write_page
 from simstudy.report.style import SCORES, colours, estimand_title
-from simstudy.study.results import Results
-from simstudy.study.spec import group_sizes
-from simstudy.study.store import CELL
-from simstudy.study.summary import model_choice, paired
+from simstudy.scoring.results import Results
+from simstudy.scoring.summary import model_choice, paired
+from simstudy.study.spec import CELL, group_sizes
 
 
 def write_report(results: Results, versus: str | None, each: Callable[..., Any] = map) -> Path:

@@ -2,13 +2,12 @@
 
 import pandas as pd
 
+from simstudy.paper import findings
+from simstudy.paper.claims import CLAIMS
 from simstudy.report.style import SCORES
 from simstudy.report.tables import Table, number, with_mcse
-from simstudy.study import findings
-from simstudy.study.claims import CLAIMS
-from simstudy.study.results import Results
-from simstudy.study.spec import Key, replay_command
-from simstudy.study.store import KEY
+from simstudy.scoring.results import Results
+from simstudy.study.spec import KEY, Key, replay_command
 
 _COUNTS = {"n": "Fits", "n_failed": "Failed", "n_not_applicable": "Not applicable", "n_missing": "Missing"}
 _MOST_FAILURES = 200

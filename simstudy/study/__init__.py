@@ -1,1 +1,1 @@
-"""A study's statement, its stored fits and what is derived from them."""
+"""What a study is, which of its fits are missing, and how one is made."""

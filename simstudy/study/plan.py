@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.errors import InputError
-from simstudy.study.spec import CAUSES, Study, group_sizes
-from simstudy.study.store import KEY
+from simstudy.study.spec import CAUSES, KEY, Study, group_sizes
 
 STATES = ["ok", "not_applicable", "failed", "stale", "missing"]  # of copies of one fit, the first counts
 MOST_FITS = 20_000_000

@@ -13,6 +13,8 @@ from simstudy.plugins.finding import Kind, available, locate
 from simstudy.plugins.sources import dependencies, digest, fingerprint, numerical_fingerprint
 
 FORMAT = 1
+CELL = ["scenario", "n_healthy", "n_diseased"]
+KEY = [*CELL, "replicate", "estimator"]
 FAILURES_SHOWN = 3  # of each estimator, on a terminal
 _SUBJECTS = range(3, 10**6 + 1)
 
@@ -63,7 +65,7 @@ Line = Annotated[str, Field(pattern=r"^[^\r\n]*$", coerce_numbers_to_str=True)]
 _DISTINCT = BeforeValidator(_listed), AfterValidator(lambda items: list(dict.fromkeys(items)))
 
 
-class Cluster(BaseModel):
+class SlurmSettings(BaseModel):
     """What `submit` asks of the scheduler."""
 
     model_config = ConfigDict(extra="forbid")
@@ -91,7 +93,7 @@ class Settings(BaseModel):
     versus: str | None = None
     findings: bool = False
     pooled_truth: bool = False
-    cluster: Cluster = Cluster()
+    cluster: SlurmSettings = SlurmSettings()
 
 
 class Entry(BaseModel, frozen=True):

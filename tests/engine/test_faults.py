@@ -13,7 +13,7 @@ import pytest
 from support import scores, start, stored, wait_until
 
 import simstudy
-from simstudy.study.store import parts
+from simstudy.store.parts import parts
 
 # The environment decides how it misbehaves, so that its code, and so its fits, stay the same.
 MOODY = """

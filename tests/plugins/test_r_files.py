@@ -7,8 +7,8 @@ import pytest
 from support import assert_refused, needs_r, scores, simulated
 
 import simstudy
-from simstudy.study.folder import read_study
-from simstudy.study.results import derive
+from simstudy.scoring.results import derive
+from simstudy.store.folder import read_study
 
 pytestmark = [needs_r, pytest.mark.slow]
 RUN = "run", "tiny", "--no-report", "sizes=[30x20]"

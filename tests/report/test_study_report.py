@@ -6,7 +6,7 @@ from support import assert_refused
 
 from simstudy.report.style import colours
 from simstudy.report.tables import Table
-from simstudy.study.store import parts
+from simstudy.store.parts import parts
 
 HOSTILE = "=<script>$\\x_|&%"
 

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 
-from simstudy.analysis.columns import MOST_ROWS, folded
+from simstudy.data.columns import MOST_ROWS, folded
 from simstudy.errors import InputError, unknown
 
 _MOST_BYTES = 500 * 10**6

@@ -19,9 +19,8 @@ import pyarrow.parquet as pq
 from simstudy.errors import InputError
 from simstudy.files import remove_abandoned, write_atomically
 from simstudy.messages import say
+from simstudy.study.spec import CELL, KEY
 
-CELL = ["scenario", "n_healthy", "n_diseased"]
-KEY = [*CELL, "replicate", "estimator"]
 _VALUES = {"aroc": pa.list_(pa.float64()), "aauc": pa.float64(), "paauc": pa.float64()}
 SCHEMA = pa.schema(
     {

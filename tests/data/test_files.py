@@ -7,7 +7,7 @@ import pytest
 from support import assert_refused, simulated
 
 import simstudy
-from simstudy.analysis import columns
+from simstudy.data import columns
 
 FRAME = simulated("endocrine", 60, 30).round({"y": 2, "age": 3}).rename(columns={"y": "bmi"})
 TEXT = FRAME.to_csv(index=False)

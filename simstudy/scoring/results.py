@@ -11,13 +11,13 @@ import pandas as pd
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Array
 from simstudy.files import write_atomically
+from simstudy.scoring import scores as scoring
+from simstudy.scoring.summary import summarise
 from simstudy.simulation.record import Truth
-from simstudy.study import scores as scoring
+from simstudy.store.parts import PartsMoved, Store
+from simstudy.store.truths import truth_of
 from simstudy.study.plan import ledger, tally
-from simstudy.study.spec import Study
-from simstudy.study.store import CELL, KEY, PartsMoved, Store
-from simstudy.study.summary import summarise
-from simstudy.study.truths import truth_of
+from simstudy.study.spec import CELL, KEY, Study
 
 _ATTEMPTS = 5
 _SCORE_COLUMNS = [*CELL, "estimator", "replicate", "estimand", *scoring.SCORES]

@@ -18,11 +18,11 @@ from simstudy.errors import InputError
 from simstudy.kernels.jit import compile_all
 from simstudy.plugins.finding import FOLDERS, Kind, built_in, locate
 from simstudy.plugins.sources import dependencies
+from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study, write_study
+from simstudy.store.parts import Store
+from simstudy.store.truths import truth_of
 from simstudy.study import plan
-from simstudy.study.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study, write_study
 from simstudy.study.spec import Study
-from simstudy.study.store import Store
-from simstudy.study.truths import truth_of
 
 MOST_TASKS = 1001  # Slurm's default MaxArraySize
 _LARGEST_COMPANION = 50_000_000  # bytes

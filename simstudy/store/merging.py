@@ -6,8 +6,8 @@ from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
-from simstudy.study.folder import STUDY_FILE, read_study, write_study
-from simstudy.study.store import parts
+from simstudy.store.folder import STUDY_FILE, read_study, write_study
+from simstudy.store.parts import parts
 
 
 def merge(target: Path, sources: Sequence[Path]) -> int:

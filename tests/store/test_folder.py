@@ -7,7 +7,8 @@ from support import FIXTURES, assert_refused, stored
 
 from simstudy.config import load_study
 from simstudy.overrides import parse_overrides
-from simstudy.study import plan, store
+from simstudy.store import parts as store
+from simstudy.study import plan
 
 
 @pytest.fixture

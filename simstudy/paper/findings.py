@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from simstudy.study.claims import BNP, CLAIMS, Check
+from simstudy.paper.claims import BNP, CLAIMS, Check
+from simstudy.scoring.summary import GROUP
 from simstudy.study.spec import group_sizes
-from simstudy.study.summary import GROUP
 
 SAMPLERS = ["bnp_published", "bnp"]
 HOLDS, FAILS, CLOSE, UNTESTED = "holds", "does not hold", "too close to call", "not tested"

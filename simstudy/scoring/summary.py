@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from simstudy.scoring.scores import SCALARS, SCORES
 from simstudy.study.plan import unfinished
-from simstudy.study.scores import SCALARS, SCORES
-from simstudy.study.store import CELL
+from simstudy.study.spec import CELL
 
 GROUP = [*CELL, "estimator", "estimand"]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis import columns
 from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.data import columns
 from simstudy.errors import InputError
 from simstudy.models.design import MAX_COLUMNS
 

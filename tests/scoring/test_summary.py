@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from simstudy.paper import findings
+from simstudy.paper.claims import CLAIMS
+from simstudy.scoring.scores import SCORES, score
+from simstudy.scoring.summary import model_choice, paired, summarise
 from simstudy.simulation.record import Truth
-from simstudy.study import findings
-from simstudy.study.claims import CLAIMS
-from simstudy.study.scores import SCORES, score
-from simstudy.study.summary import model_choice, paired, summarise
 
 N = 400
 CELL = {"scenario": "I", "n_healthy": 50, "n_diseased": 50}

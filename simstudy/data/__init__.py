@@ -1,0 +1,1 @@
+"""Data files, and the samples that come from them."""

@@ -1,0 +1,1 @@
+"""One paper's claims, which the framework knows nothing of."""

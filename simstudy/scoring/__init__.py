@@ -1,0 +1,1 @@
+"""The tables that are derived from stored fits."""

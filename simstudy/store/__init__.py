@@ -1,0 +1,1 @@
+"""A results folder: its study, its fits and its truths."""
