@@ -1,16 +1,14 @@
 """A risk score's accuracy and a marker's incremental value, neither of which is its adjusted accuracy."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
-from sklearn.linear_model import LogisticRegression
 
 from simstudy.analysis import shown
-from simstudy.analysis.indices import scalar
 from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
 from simstudy.analysis.result import Result
 from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
@@ -22,9 +20,10 @@ from simstudy.core.samples import Array, Cells, Covariates, Sample
 from simstudy.data.dataset import Dataset, Marker, Statement, clean
 from simstudy.errors import InputError
 from simstudy.inference.bootstrap import resampled
-from simstudy.inference.intervals import Statistic, Values, evaluate, interval
+from simstudy.inference.intervals import Values, interval
 from simstudy.models.design import linear_design
-from simstudy.models.empirical import strata_model
+from simstudy.models.glm import fisher_scoring, logit
+from simstudy.models.strata import RankedStrata
 from simstudy.report.page import Plot, Section
 
 _RESAMPLES = 500
@@ -32,40 +31,57 @@ _LARGEST_Z = 4
 _PRIOR_VARIANCE = 1e4  # of a standardised coefficient: too wide to matter, but it keeps separated data finite
 
 
-def _scored(designs: list[Array], healthy_counts: Array, diseased_counts: Array) -> Estimate:
-    """Fit each design's risk score to one resample. Its two draws are its accuracy there, and on the original rows."""
-    status, ends = np.repeat([0, 1], [len(healthy_counts), len(diseased_counts)]), []
-    for z in designs:
-        model = LogisticRegression(C=_PRIOR_VARIANCE, solver="newton-cholesky")
-        model.fit(z, status, sample_weight=np.append(healthy_counts, diseased_counts))
-        # Rounded, so that rows with the same covariates tie.
-        healthy, diseased = (Sample((z[status == k] @ model.coef_[0]).round(12), Covariates({})) for k in (0, 1))
-        both = strata_model(healthy, Cells(healthy, ()))(np.stack([healthy_counts, np.ones(len(healthy))]))
-        ends.append(Batch(both, diseased).tail(diseased.x, diseased.y))
-    weights = np.tile([diseased_counts, np.ones(len(diseased_counts))], (len(designs), 1))
-    return Estimate(Tied(*np.concatenate(ends, axis=1)), weights=weights)
+@dataclass(frozen=True)
+class _RiskScore:
+    """The logistic regression of the status on a design, whose rows are the healthy and then the diseased."""
 
+    design: Array
+    healthy: Sample
+    diseased: Sample
 
-def _corrected(designs: list[Array], healthy: Sample, diseased: Sample, seed: int) -> dict[str, tuple[Array, Array]]:
-    """Each design's `auc` and `roc`, (designs, m), and their draws, less their optimism (Efron and Gong 1983).
+    def in_resample(self, healthy_counts: Array, diseased_counts: Array) -> Iterator[Estimate]:
+        """Each resample's score, among that resample's subjects."""
+        fits = self._coefficients(healthy_counts, diseased_counts)
+        return map(self._accuracy, fits, healthy_counts, diseased_counts)
 
-    Cross-validation would do badly here: where the groups are matched on a covariate, its held-out score
-    runs against the status, and the marker gets credit for undoing that.
-    """
+    def in_original(self, healthy_counts: Array, diseased_counts: Array) -> Iterator[Estimate]:
+        """Each resample's score, among the original subjects."""
+        everyone = np.ones(len(self.healthy)), np.ones(len(self.diseased))
+        return (self._accuracy(each, *everyone) for each in self._coefficients(healthy_counts, diseased_counts))
 
-    def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[tuple[int, Estimate]]:
-        return ((1, _scored(designs, *counts)) for counts in zip(healthy_counts, diseased_counts, strict=True))
+    def _coefficients(self, healthy_counts: Array, diseased_counts: Array) -> Array:
+        status = np.repeat([[0.0, 1.0]], [len(self.healthy), len(self.diseased)], axis=1)
+        design = np.column_stack([np.ones(len(self.design)), self.design])
+        ridge = np.append(0, np.full(self.design.shape[1], 1 / _PRIOR_VARIANCE))
+        return fisher_scoring(design, status, np.hstack([healthy_counts, diseased_counts]), logit, ridge)[:, 1:]
 
-    statistics: dict[str, Statistic] = {"auc": partial(Batch.area, limit=1.0), "roc": partial(Batch.curve, fpf=FPF)}
-    original = _scored(designs, np.ones(len(healthy)), np.ones(len(diseased)))
-    resamples = resampled(healthy, diseased, seeds.generator(seed, "risk"), _RESAMPLES, refit)
-    apparent, draws = (evaluate(Estimate(draws=each), diseased, statistics) for each in (original, resamples))
-    corrected = {}
-    for name in statistics:
-        own, tested = draws[name].draws().reshape(_RESAMPLES, len(designs), 2, -1).transpose(2, 0, 1, 3)
-        optimism = (own - tested).mean(axis=0)
-        corrected[name] = (apparent[name].draws()[::2] - optimism).clip(0, 1), (own - optimism).clip(0, 1)
-    return corrected
+    def _accuracy(self, coefficients: Array, healthy_counts: Array, diseased_counts: Array) -> Estimate:
+        scores = (self.design @ coefficients).round(12)  # so that rows with the same covariates tie
+        healthy, diseased = (Sample(part, Covariates({})) for part in np.split(scores, [len(self.healthy)]))
+        ranked = RankedStrata(healthy, Cells(healthy, ())).estimate(healthy_counts[None])
+        return Estimate(Tied(*Batch(ranked, diseased).tail(diseased.x, diseased.y)), weights=diseased_counts)
+
+    def corrected(self, seed: int) -> tuple[Array, Array]:
+        """The AUC followed by the curve, and the same in each resample, less their optimism (Efron and Gong 1983).
+
+        Cross-validation would do badly here: where the groups are matched on a covariate, its held-out score
+        runs against the status, and the marker gets credit for undoing that.
+        """
+
+        def area_and_curve(draws: Iterable[Estimate]) -> Array:
+            batches = (Batch(each, self.diseased) for each in draws)
+            return np.array([np.append(np.asarray(b.area(1.0)), np.asarray(b.curve(FPF))) for b in batches])
+
+        def over_resamples(refit: Callable[[Array, Array], Iterator[Estimate]]) -> Array:
+            draws = resampled(self.healthy, self.diseased, seeds.generator(seed, "risk"), _RESAMPLES, refit)
+            return area_and_curve(Estimate(draws=draws).batches())
+
+        (apparent,) = area_and_curve(
+            self.in_original(np.ones((1, len(self.healthy))), np.ones((1, len(self.diseased))))
+        )
+        own = over_resamples(self.in_resample)
+        optimism = (own - over_resamples(self.in_original)).mean(axis=0)
+        return (apparent - optimism).clip(0, 1), (own - optimism).clip(0, 1)
 
 
 def _as_scored(adjusted: Result, group: Sample) -> Array:
@@ -87,15 +103,13 @@ class IncrementalValue(ShownWithWarnings):
         design, y = linear_design(groups[0]), np.concatenate([_as_scored(adjusted, group) for group in groups])
         z = np.vstack([design(group.x)[:, 1:] for group in groups])
         with one_thread():
-            found = _corrected([np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), z], *groups, method.seed)
-
-        def combined(name: str, contrast: list[int]) -> Interval:
-            point, draws = found[name]
-            return interval(Values(np.dot(contrast, point), [np.dot(contrast, draws)]), method.level)
-
-        self.score, self.covariates, self.increment = (scalar(combined("auc", c)) for c in ([1, 0], [0, 1], [1, -1]))
+            both = _RiskScore(np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), *groups).corrected(method.seed)
+            alone = _RiskScore(z, *groups).corrected(method.seed)
+        gain = both[0] - alone[0], both[1] - alone[1]
+        found = [np.array(interval(Values(point, [draws]), method.level)) for point, draws in (both, alone, gain)]
+        self.score, self.covariates, self.increment = (Interval(*each[:, 0].tolist()) for each in found)
         self.aauc, self.warnings = adjusted.aauc, adjusted.warnings
-        bands = (np.maximum.accumulate(combined("roc", contrast), axis=1) for contrast in ([1, 0], [0, 1]))
+        bands = (np.maximum.accumulate(each[:, 1:], axis=1) for each in found[:2])
         curves = [pd.DataFrame({"fpf": FPF, **Interval(*band)._asdict()}) for band in bands]
         names = "Risk score: marker and covariates", "Risk score: covariates alone", "Marker, adjusted for covariates"
         self._areas = dict(zip(names, [self.score, self.covariates, self.aauc], strict=True))

@@ -66,6 +66,11 @@ class Estimate:
     diagnostics: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     posterior: Posterior | None = field(default=None, kw_only=True)
 
+    @classmethod
+    def of(cls, model: Any) -> "Estimate":
+        """From a model of the healthy marker: an object with `tail` and `threshold`, and perhaps `density`."""
+        return cls(tail=model.tail, threshold=model.threshold, density=getattr(model, "density", None))
+
     def batches(self) -> Iterable["Estimate"]:
         """The draws, in whichever form they were given."""
         if self.draws is None:
@@ -76,8 +81,3 @@ class Estimate:
 def as_estimate(returned: Any) -> Estimate:
     """An Estimate as it is; anything else as placement values."""
     return returned if isinstance(returned, Estimate) else Estimate(returned)
-
-
-def batch_size(subjects: int) -> int:
-    """How many draws to handle at once, so that an array of draws x subjects stays in the CPU's cache."""
-    return min(max(2**16 // subjects, 1), 512)

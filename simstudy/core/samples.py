@@ -30,7 +30,7 @@ class Covariates(dict[str, NDArray[Any]]):
 
 
 # For a function of Covariates, since each batch of draws asks about the same ones again.
-remembered = functools.lru_cache(maxsize=4)
+cached_by_covariates = functools.lru_cache(maxsize=8)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Cells:
         if math.prod(map(len, self._levels)) > 2**62:
             raise InputError(f"{', '.join(names)} have too many combinations of levels")
         self._keys = np.unique(self._key(healthy.x))
-        self.codes = remembered(self._codes)
+        self.codes = cached_by_covariates(self._codes)
 
     def __len__(self) -> int:
         return len(self._keys)

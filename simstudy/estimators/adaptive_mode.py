@@ -41,13 +41,13 @@ def fit(
     response = mode.response_to_prior()
     fitted: dict[int, Adaptive] = {}  # by batch, so that a later pass need not climb again
 
-    def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[tuple[int, Estimate]]:
+    def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[Estimate]:
         if (batch := zlib.crc32(healthy_counts.tobytes()) << 32 | zlib.crc32(diseased_counts.tobytes())) not in fitted:
             beta, _, shares, *_ = map(np.array, zip(*map(mode.refitted, healthy_counts), strict=True))
             # Resamples miss what shrinkage hides, so each also gets its own prior means.
             beta += seeds.generator(batch).normal(size=(len(beta), len(response))) @ response
             fitted[batch] = Adaptive(form, beta, shares)
-        yield len(healthy_counts), replace(fitted[batch].as_estimate(), weights=diseased_counts)
+        yield replace(fitted[batch].as_estimate(), weights=diseased_counts)
 
     point = Adaptive(form, mode.state.beta[None], mode.state.shares[None]).as_estimate()
     draws = resampled(healthy, diseased, rng, resamples, refit)

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core import seeds
 from simstudy.core.estimate import Estimate
 from simstudy.core.options import Resamples
-from simstudy.core.samples import Array, Covariates, Sample, remembered
+from simstudy.core.samples import Array, Covariates, Sample, cached_by_covariates
 from simstudy.errors import InputError, NotApplicable
+from simstudy.inference.draws import in_batches
 from simstudy.kernels.resample import bootstrap_counts
 from simstudy.kernels.smoother import smooth
 from simstudy.models.bandwidth import best_sharpness
-from simstudy.models.empirical import residual_model
+from simstudy.models.residuals import Residuals
 
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
@@ -58,29 +58,27 @@ def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: 
     scale = float(np.std(healthy.y - centre)) or 1.0
 
     def model(smooths: _Smooths) -> Estimate:
-        @remembered
+        @cached_by_covariates
         def at(points: Covariates) -> tuple[Array, Array]:
             column = points[name] - origin
             return centre + scale * smooths.mean(column), scale * smooths.sd(column)
 
         sizes = np.full(len(smooths.errors), n)
-        return residual_model(np.sort(smooths.errors), sizes, lambda x: at(x)[0], lambda x: at(x)[1])
+        return Estimate.of(Residuals(np.sort(smooths.errors), sizes, lambda x: at(x)[0], lambda x: at(x)[1]))
 
     original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP)
-    stream, step = seeds.fork(rng), max(_BATCH // max(n, len(diseased)), 1)
-    chosen: dict[int, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
+    chosen: dict[range, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
     everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
+    mean, sd = original.mean(x), original.sd(x)
 
-    def batches() -> Iterator[Estimate]:
-        resample_rng, mean, sd = seeds.generator(stream), original.mean(x), original.sd(x)
-        for start in range(0, resamples, step):
-            size = min(step, resamples - start)
-            y = mean + sd * resample_rng.choice(original.errors[0], (size, n))
-            smooths = _smooths(x, y, _RESAMPLE_STEP, chosen.get(start))
-            chosen[start] = smooths.sharpness
-            yield replace(model(smooths), weights=bootstrap_counts(resample_rng, size, *everyone))
+    def batch(resample_rng: np.random.Generator, numbers: range) -> Iterator[Estimate]:
+        y = mean + sd * resample_rng.choice(original.errors[0], (len(numbers), n))
+        smooths = _smooths(x, y, _RESAMPLE_STEP, chosen.get(numbers))
+        chosen[numbers] = smooths.sharpness
+        yield replace(model(smooths), weights=bootstrap_counts(resample_rng, len(numbers), *everyone))
 
+    draws = in_batches(resamples, max(_BATCH // max(n, len(diseased)), 1), rng, batch)
     with np.errstate(divide="ignore"):
         for_mean, for_variance = (1 / np.concatenate(original.sharpness)).tolist()
     diagnostics = {"bandwidth_mean": for_mean, "bandwidth_variance": for_variance}
-    return replace(model(original), draws=batches, diagnostics=diagnostics)
+    return replace(model(original), draws=draws, diagnostics=diagnostics)

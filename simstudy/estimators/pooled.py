@@ -5,23 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.core import seeds
-from simstudy.core.estimate import Estimate, batch_size
+from simstudy.core.estimate import Estimate
 from simstudy.core.options import Draws
 from simstudy.core.samples import Cells, Sample
+from simstudy.inference.draws import batch_size, in_batches
 from simstudy.kernels.resample import dirichlet_weights
-from simstudy.models.empirical import strata_model
+from simstudy.models.strata import RankedStrata
 
 
 def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, draws: Draws = 5000) -> Estimate:
-    model, stream = strata_model(healthy, Cells(healthy, ())), seeds.fork(rng)
-    step = batch_size(max(len(healthy), len(diseased)))
+    everyone = RankedStrata(healthy, Cells(healthy, ()))
 
-    def batches() -> Iterator[Estimate]:
-        weights_rng = seeds.generator(stream)
-        for start in range(0, draws, step):
-            size = min(step, draws - start)
-            batch = model(dirichlet_weights(weights_rng, size, len(healthy)))
-            yield replace(batch, weights=dirichlet_weights(weights_rng, size, len(diseased)))
+    def batch(weights_rng: np.random.Generator, numbers: range) -> Iterator[Estimate]:
+        model = everyone.estimate(dirichlet_weights(weights_rng, len(numbers), len(healthy)))
+        yield replace(model, weights=dirichlet_weights(weights_rng, len(numbers), len(diseased)))
 
-    return Estimate(draws=batches)
+    return Estimate(draws=in_batches(draws, batch_size(len(healthy), len(diseased)), rng, batch))

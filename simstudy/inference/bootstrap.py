@@ -1,6 +1,6 @@
 """Resampling subjects, or whole clusters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,12 +9,11 @@ import numpy as np
 
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
-from simstudy.core.estimate import Estimate, Tied, as_estimate, batch_size
+from simstudy.core.estimate import Estimate, Tied, as_estimate
 from simstudy.core.samples import Array, Cells, Indices, Levels, Sample, grouped
-from simstudy.errors import InputError, InvalidEstimate
+from simstudy.errors import InvalidEstimate
+from simstudy.inference.draws import batch_size, in_batches
 from simstudy.kernels.resample import bootstrap_counts
-
-_MOST_REDRAWN = 50  # for each resample kept
 
 
 def resampled(
@@ -22,13 +21,13 @@ def resampled(
     diseased: Sample,
     rng: np.random.Generator,
     count: int,
-    refit: Callable[[Array, Array], Iterator[tuple[int, Estimate]]],
+    refit: Callable[[Array, Array], Iterator[Estimate]],
     strata: Cells | None = None,
 ) -> Callable[[], Iterator[Estimate]] | None:
     """`count` bootstrap draws, for `Estimate.draws`.
 
     `refit` gets how often each healthy and each diseased subject was drawn, (draws, n), and yields batches
-    with their numbers of draws. It may leave out resamples that it cannot fit; those are drawn again.
+    as `in_batches` takes them. It may leave out resamples that it cannot fit; those are drawn again.
     The healthy are drawn within `strata`, by default the levels of the factor that has the rarest level, and a
     resample that loses a level of another factor is drawn again too. Resamples do not depend on the marker,
     so two markers fitted with one seed have paired draws.
@@ -42,23 +41,16 @@ def resampled(
         draw, at_risk = _subjects(within, len(diseased)), factors[1:]
     else:
         draw, at_risk = _clusters(within, healthy.cluster, diseased.cluster), factors
-    stream, step, levels = (seeds.fork(rng), batch_size(max(len(healthy), len(diseased))), [*map(grouped, at_risk)])
+    levels = [grouped(codes) for codes in at_risk]
 
-    def batches() -> Iterator[Estimate]:
-        resample_rng, kept, tried = seeds.generator(stream), 0, 0
-        while kept < count:
-            if tried > _MOST_REDRAWN * (kept + 20):
-                raise InputError("too few healthy subjects to resample: nearly every resample loses a level or term")
-            healthy_counts, diseased_counts = draw(resample_rng, min(step, count - kept))
-            tried += len(healthy_counts)
-            for order, bounds in levels:
-                whole = np.add.reduceat(healthy_counts[:, order], bounds[:-1], axis=1).all(axis=1)
-                healthy_counts, diseased_counts = healthy_counts[whole], diseased_counts[whole]
-            for size, batch in refit(healthy_counts, diseased_counts) if len(healthy_counts) else ():
-                kept += size
-                yield batch
+    def batch(resample_rng: np.random.Generator, numbers: range) -> Iterable[Estimate]:
+        healthy_counts, diseased_counts = draw(resample_rng, len(numbers))
+        for order, bounds in levels:
+            whole = np.add.reduceat(healthy_counts[:, order], bounds[:-1], axis=1).all(axis=1)
+            healthy_counts, diseased_counts = healthy_counts[whole], diseased_counts[whole]
+        return refit(healthy_counts, diseased_counts) if len(healthy_counts) else ()
 
-    return batches
+    return in_batches(count, batch_size(len(healthy), len(diseased)), rng, batch)
 
 
 def _subjects(within: Indices, n_diseased: int) -> Callable[[np.random.Generator, int], tuple[Array, Array]]:
@@ -94,7 +86,7 @@ def bootstrap(
     if point.placements is None and point.tail is None and point.curve is None and point.draws is not None:
         raise InvalidEstimate("bootstrap needs a point estimator, but this one gives only draws")
 
-    def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[tuple[int, Estimate]]:
+    def refit(healthy_counts: Array, diseased_counts: Array) -> Iterator[Estimate]:
         for counts in zip(healthy_counts, diseased_counts, strict=True):
             healthy_rows, rows = (np.repeat(np.arange(len(each)), each.astype(int)) for each in counts)
             refit_rng = seeds.generator(stream, int(healthy_rows @ healthy_rows), int(rows @ rows))
@@ -102,7 +94,7 @@ def bootstrap(
             if placements := Batch(estimate, diseased.take(rows), point=True).placements:
                 low, high, weights = map(partial(_on_original_rows, rows, len(diseased)), placements)
                 estimate = replace(estimate, placements=Tied(low, high), weights=weights * counts[1])
-            yield 1, estimate
+            yield estimate
 
     return replace(point, draws=resampled(healthy, diseased, rng, resamples, refit))
 

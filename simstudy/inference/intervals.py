@@ -12,11 +12,6 @@ from simstudy.core.samples import Array, Sample
 Statistic = Callable[[Batch], Array | Interval | None]  # (draws, m); None if the estimator does not provide it
 Name = TypeVar("Name")
 
-# Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it returns each fit's
-# draws to the system, and faulting them in again takes a quarter of a quick fit's time.
-np.empty(31 * 2**20, np.uint8)
-
-
 _GATHERED = 2**16  # numbers that are brought together at once, to stay in the CPU's cache
 
 

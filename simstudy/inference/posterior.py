@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simstudy.core import seeds
-from simstudy.core.estimate import Estimate, as_estimate, batch_size
+from simstudy.core.estimate import Estimate, as_estimate
 from simstudy.core.samples import Sample
 from simstudy.errors import InvalidEstimate
+from simstudy.inference.draws import batch_size, in_batches
 from simstudy.kernels.resample import dirichlet_weights
 
 
@@ -29,12 +29,9 @@ def from_posterior(
     lengths = {len(values) for values in parameters.values()}
     if len(lengths) != 1:
         raise InvalidEstimate(f"the parameters must have one number of draws, not {sorted(lengths)}")
-    count, step, stream = lengths.pop(), batch_size(len(diseased)), seeds.fork(rng)
 
-    def batches() -> Iterator[Estimate]:
-        weights_rng = seeds.generator(stream)
-        for start in range(0, count, step):
-            batch = as_estimate(model(**{name: values[start : start + step] for name, values in parameters.items()}))
-            yield replace(batch, weights=dirichlet_weights(weights_rng, min(step, count - start), len(diseased)))
+    def batch(weights_rng: np.random.Generator, numbers: range) -> Iterator[Estimate]:
+        own = {name: values[numbers.start : numbers.stop] for name, values in parameters.items()}
+        yield replace(as_estimate(model(**own)), weights=dirichlet_weights(weights_rng, len(numbers), len(diseased)))
 
-    return Estimate(draws=batches)
+    return Estimate(draws=in_batches(lengths.pop(), batch_size(len(diseased)), rng, batch))

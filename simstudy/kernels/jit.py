@@ -15,6 +15,7 @@ import numba
 import platformdirs
 from numba import types
 
+from simstudy.kernels.memory import keep_freed_blocks
 from simstudy.messages import say
 
 _njit: Any = numba.njit  # whose stubs lack these options
@@ -76,7 +77,8 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
 
 @functools.cache
 def compile_all() -> None:
-    """Fill the disk cache, unless that has been done."""
+    """Get this process ready for kernels, and fill the disk cache unless that has been done."""
+    keep_freed_blocks()
     if (done := _cache_folder() / "complete").exists():
         return
     say("Compiling the kernels, once for this version and CPU (about 25 s) ...")

@@ -9,13 +9,14 @@ from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate
 from simstudy.core.samples import Array, Sample
 from simstudy.errors import InvalidEstimate
+from simstudy.models.glm import fisher_scoring, probit
 
 CUTS = np.arange(1, 20) / 20  # the FPFs at which U <= t is regressed
-_ITERATIONS, _RIDGE = 50, 1e-9
+_RIDGE = 1e-9
 
 
 def roc_glm(z: Array, detected: Array, weights: Array) -> Array:
-    """(a, b, gamma) for each draw, by Fisher scoring on all the draws at once.
+    """(a, b, gamma) for each draw.
 
     `z` is (n, p), `detected` is Pr(U <= t) at the CUTS, (draws, n, cuts), and `weights` is (draws, n).
     The ridge is far too small to show, but keeps a perfect marker's coefficients finite.
@@ -23,18 +24,7 @@ def roc_glm(z: Array, detected: Array, weights: Array) -> Array:
     design = np.column_stack([np.ones(len(z) * len(CUTS)), np.tile(ndtri(CUTS), len(z)), z.repeat(len(CUTS), 0)])
     response = detected.reshape(len(detected), -1)
     shares = (weights / weights.sum(axis=1, keepdims=True)).repeat(len(CUTS), axis=1)
-    coefficients = np.zeros((max(len(response), len(shares)), design.shape[1]))
-    for _ in range(_ITERATIONS):
-        eta = (coefficients @ design.T).clip(-7, 7)
-        fitted, density = ndtr(eta), np.exp(-eta * eta / 2) / np.sqrt(2 * np.pi)
-        gain = shares * density / (fitted * (1 - fitted))
-        information = (design.T * (gain * density)[:, None]) @ design + _RIDGE * np.eye(design.shape[1])
-        score = (gain * (response - fitted)) @ design - _RIDGE * coefficients
-        step = np.linalg.solve(information, score[..., None])[..., 0]
-        coefficients += step / np.maximum(np.abs(step).max(axis=1, keepdims=True), 1)
-        if np.abs(step).max() < 1e-7:
-            break
-    return coefficients
+    return fisher_scoring(design, response, shares, probit, np.full(design.shape[1], _RIDGE))
 
 
 def binormal_curve(intercept: Array, slope: Array, fpf: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.estimate import Estimate, Tied
-from simstudy.core.samples import Array, Covariates, remembered
+from simstudy.core.samples import Array, Covariates, cached_by_covariates
 from simstudy.kernels import predictions
 from simstudy.kernels.lanes import as_columns
 from simstudy.models.adaptive.prior import Model
@@ -19,7 +19,7 @@ class Form:
 
     def __init__(self, support: Support, warp: Warp, model: Model) -> None:
         self.support, self.warp, self.terms = support, warp, model.terms
-        self.design = remembered(lambda x: as_columns(model.design(x)))
+        self.design = cached_by_covariates(lambda x: as_columns(model.design(x)))
 
     def recorded(self, latent: Array) -> Array:
         return self.support.recorded(self.warp.inverse(latent))
@@ -66,4 +66,4 @@ class Adaptive:
         return self.form.recorded(np.median(self.latent_threshold(x, fpf), axis=0))
 
     def as_estimate(self) -> Estimate:
-        return Estimate(tail=self.tail, threshold=self.threshold, density=self.density)
+        return Estimate.of(self)
