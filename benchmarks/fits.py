@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from simstudy.inference.estimands import standard_estimands
 
 import simstudy
 from simstudy.analysis.method import estimator_for
 from simstudy.core import seeds
-from simstudy.data.dataset import Marker, Statement, clean
-from simstudy.inference.estimands import standard_estimands
+from simstudy.data.dataset import Marker, Roles, clean
 from simstudy.plugins.finding import locate
 from simstudy.plugins.scenario import ScenarioFile
 
@@ -90,7 +90,7 @@ def against_peer(endosyn):
         samples = scenario.draw(seeds.generator("benchmark"), *((2149, 691) if options else (200, 200)))
         if options and endosyn:
             marker = Marker("bmi")
-            samples = clean(pd.read_csv(endosyn), [marker], Statement("cvd_idf", "age", "gender")).samples(marker)
+            samples = clean(pd.read_csv(endosyn), [marker], Roles("cvd_idf", "age", "gender")).samples(marker)
         elif options:
             title = title.replace("endosyn", "simulated like endosyn")
         yield _row(

@@ -19,6 +19,8 @@ local({
     lapply(options[names(options) != "rng"], function(default) paste(deparse(default), collapse = ""))
   }
 
+  is_set <- function(flag) isTRUE(get0(flag, globalenv(), inherits = FALSE))
+
   as_frame <- function(columns, size) {
     frame <- data.frame(row.names = seq_len(size))
     for (name in names(columns)) {

@@ -5,16 +5,18 @@ from typing import Any
 
 # Loaded on first use, so that `simstudy --help` imports none of the numerical libraries.
 _HOMES = {
-    "run": "api",
-    "fit": "analysis.fit",
-    "compare": "analysis.compare",
-    "roc_regression": "analysis.regression",
-    "incremental_value": "analysis.risk",
+    "run": "api.studies",
+    "load": "scoring.results",
+    "fit": "api.own_data",
+    "compare": "api.own_data",
+    "roc_regression": "api.own_data",
+    "incremental_value": "api.own_data",
     "Scenario": "simulation.scenario",
     "Factor": "simulation.laws",
     "Mixture": "simulation.laws",
     "Sample": "core.samples",
     "Estimate": "core.estimate",
+    "Model": "core.model",
     "Interval": "core.estimate",
     "Tied": "core.estimate",
     "from_posterior": "inference.posterior",
@@ -24,10 +26,12 @@ _HOMES = {
     "InputError": "errors",
     "NotApplicable": "errors",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "observe"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "observe":
+        return importlib.import_module("simstudy.observe")
     if name not in _HOMES:
         raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
     return getattr(importlib.import_module(f"simstudy.{_HOMES[name]}"), name)

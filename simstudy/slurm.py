@@ -16,13 +16,13 @@ import numpy as np
 
 from simstudy.errors import InputError
 from simstudy.kernels.jit import compile_all
-from simstudy.plugins.finding import FOLDERS, Kind, built_in, locate
+from simstudy.plugins.finding import CODE_FOLDERS, FOLDERS, built_in, locate
 from simstudy.plugins.sources import dependencies
 from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study, write_study
 from simstudy.store.parts import Store
-from simstudy.store.truths import truth_of
+from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
-from simstudy.study.spec import Study
+from simstudy.study.spec import KINDS, Study
 
 MOST_TASKS = 1001  # Slurm's default MaxArraySize
 _LARGEST_COMPANION = 50_000_000  # bytes
@@ -89,12 +89,13 @@ def submit(submission: Submission) -> tuple[str, str]:
     if not shutil.which("sbatch"):
         raise InputError("sbatch is not on the PATH; submit from a Slurm login node, or see the script with --dry-run")
     study, folder, frozen = submission.study, submission.folder, submission.frozen
+    # Now, so that the report does not depend on files that may be edited meanwhile.
+    truths = lacking_truths(study, study.scenarios, folder)
     _freeze(study, frozen)
     for name, script in submission.scripts.items():
         (frozen / name).write_text(script)
     claim(folder, study)
-    for label in study.scenarios:  # now, so that the report does not depend on files that may be edited meanwhile
-        truth_of(study, label, folder)
+    save_truths(truths)
     compile_all()
     array = _sbatch(frozen, "fits.sh")
     # afterok would wait for ever after one failed task.
@@ -102,11 +103,10 @@ def submit(submission: Submission) -> tuple[str, str]:
 
 
 def _freeze(study: Study, frozen: Path) -> None:
-    """Copy the user's scenarios and estimators, what they import, and the small files that lie beside them."""
+    """Copy the user's files of each kind, what they import, and the small files that lie beside them."""
     root = Path(study.root)
-    kinds: dict[Kind, Any] = {"scenario": study.scenarios, "estimator": study.estimators}
-    for kind, entries in kinds.items():
-        own = root / FOLDERS[kind]
+    for kind in KINDS:
+        own, entries = root / FOLDERS[kind], study.entries(kind)
         beside = [path for path in own.glob("*") if path.is_file() and path.stat().st_size <= _LARGEST_COMPANION]
         used = [path for entry in entries.values() for path in dependencies(locate(kind, entry.name, root), root)]
         for path in beside + [path for path in used if path.is_relative_to(root) and not _installed(path)]:
@@ -116,7 +116,7 @@ def _freeze(study: Study, frozen: Path) -> None:
 
 
 def _installed(path: Path) -> bool:
-    return any(path.parent == built_in(folder) for folder in ("scenarios", "estimators", "runners"))
+    return any(path.parent == built_in(folder) for folder in [*CODE_FOLDERS, "runners"])
 
 
 def _sbatch(folder: Path, *words: str) -> str:

@@ -10,9 +10,11 @@ import pandas as pd
 import pytest
 
 from simstudy.core import seeds
+from simstudy.plugins.estimand import load_estimand
 from simstudy.plugins.finding import locate
 from simstudy.plugins.scenario import ScenarioFile
 from simstudy.store.parts import Store
+from simstudy.study.truths import true_values
 
 FIXTURES = Path(__file__).with_name("fixtures")
 REPOSITORY = Path(__file__).parents[1]
@@ -22,6 +24,14 @@ needs_r = pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not insta
 
 def scenario(name):
     return ScenarioFile(locate("scenario", name, FIXTURES), FIXTURES).scenario({})
+
+
+def estimand(name):
+    return load_estimand(locate("estimand", name, FIXTURES), FIXTURES)
+
+
+def true_estimand(name, model, grid=None, **options):
+    return true_values(estimand(name), options, model, grid)
 
 
 def simulated(name, n_healthy, n_diseased, seed=0):

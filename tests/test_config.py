@@ -1,7 +1,7 @@
 import pytest
 from support import assert_refused
 
-from simstudy.config import load_study
+from simstudy.config.study import load_study
 from simstudy.overrides import parse_overrides
 from simstudy.plugins.finding import available
 
@@ -80,5 +80,5 @@ def test_every_built_in_study_loads(here):
         "adaptive": studies["hard"].estimators["adaptive"],
     }
     assert len(studies["paper"].estimators) == 7 and len(studies["hard"].scenarios) == 20
-    assert studies["quick"].scenarios == studies["paper"].scenarios
+    assert list(studies["quick"].scenarios) == list(studies["paper"].scenarios)
     assert (len(studies["paper"].scenarios), len(studies["paper"].sizes), studies["paper"].replicates) == (10, 4, 100)

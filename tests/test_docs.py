@@ -13,8 +13,10 @@ import pytest
 from support import REPOSITORY, needs_r
 
 from simstudy.cli.parser import _parser
-from simstudy.store.parts import SCHEMA
-from simstudy.study.spec import Settings, SlurmSettings
+from simstudy.plugins.finding import available
+from simstudy.scoring.columns import BUILT_IN_MEASURES
+from simstudy.store.columns import FIT_COLUMNS
+from simstudy.study.settings import Settings, SlurmSettings
 
 DOCS = REPOSITORY / "docs"
 BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -22,7 +24,19 @@ BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [pytest.param("tutorial", marks=needs_r), "estimators", "adaptive", "own-data", "janes-pepe", "cluster"]
+    "page",
+    [
+        pytest.param("tutorial", marks=needs_r),
+        "robustness",
+        "estimands",
+        "measures",
+        "scenarios",
+        "estimators",
+        "adaptive",
+        "own-data",
+        "janes-pepe",
+        "cluster",
+    ],
 )
 def test_the_examples_run(page, tmp_path):
     shell, python = ["set -e"], []
@@ -41,10 +55,11 @@ def test_the_examples_run(page, tmp_path):
 
 
 def test_the_reference_names_every_command_flag_key_and_column():
-    text = (DOCS / "reference.md").read_text() + (DOCS / "results.md").read_text()
+    text = "".join((DOCS / f"{page}.md").read_text() for page in ("reference", "results", "estimands", "measures"))
     commands = _parser()._subparsers._group_actions[0].choices
     flags = {flag for command in commands.values() for flag in command._option_string_actions} - {"-h"}
-    names = [*commands, *flags, *Settings.model_fields, *SlurmSettings.model_fields, *SCHEMA.names]
+    names = [*commands, *flags, *Settings.model_fields, *SlurmSettings.model_fields, *FIT_COLUMNS.names]
+    names += [*BUILT_IN_MEASURES, *available("estimand", DOCS)]
     assert [name for name in names if not re.search(rf"[`. ]{name}\b", text)] == []
 
 

@@ -7,12 +7,12 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+from simstudy.study.merging import merge
+from simstudy.study.summary import GROUP
 
 import simstudy
 from simstudy.report.study_tables import finding_tables
 from simstudy.study import findings
-from simstudy.study.merging import merge
-from simstudy.study.summary import GROUP
 
 HERE = Path(__file__).parent
 MORE_REPLICATES = 300

@@ -74,10 +74,10 @@ class Method:
     def require_bootstrap(self, purpose: str) -> None:
         """Refuse an estimator whose draws do not resample whole subjects, the same ones for any marker."""
         if (
-            not (self.estimator.resamples_clusters or self.options.get("bootstrap"))
+            not (self.estimator.resamples_subjects or self.options.get("bootstrap"))
             or self.options.get("resamples") == 0
         ):
             raise InputError(
                 f"{purpose} needs resamples of the subjects: use {DEFAULT_FOR_RESAMPLES}, sp_empirical, sp_normal"
-                " or stratified, or a point estimator with bootstrap=N"
+                " or stratified, a point estimator with bootstrap=N, or a file that sets resamples_subjects = True"
             )

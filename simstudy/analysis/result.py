@@ -1,162 +1,207 @@
 """One estimator fitted to one dataset."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis import diagnostics, indices, ranges, specific
-from simstudy.analysis.indices import scalar
+from simstudy.analysis import diagnostics, estimands, ranges
+from simstudy.analysis.diagnostics import PredictiveChecks
+from simstudy.analysis.estimands import Asked, built_in
 from simstudy.analysis.method import Method, one_thread
 from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit
 from simstudy.analysis.sampling import Sampled, sample
 from simstudy.core import seeds
-from simstudy.core.batch import Batch
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
-from simstudy.core.options import Fraction
+from simstudy.core.model import Model, NotProvided
+from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.core.view import View
 from simstudy.data.dataset import Dataset, Marker, check_covariates
 from simstudy.errors import InputError, NotApplicable
-from simstudy.inference.estimands import standard_estimands
-from simstudy.inference.intervals import Statistic, measure
-from simstudy.validation import validated
+from simstudy.estimands import fpf_at_tpf, paauc, specific_auc, specific_roc, threshold, tpf_at_fpf, youden_threshold
+from simstudy.inference.fitted import Fitted
+from simstudy.inference.intervals import Estimated
+from simstudy.inference.trial import MadeUp
 
-_ROWS_AT_ONCE = 1000
+_VALUES_AT_ONCE = 1000  # of each draw
 
 
+def fit_marker(data: Dataset, marker: Marker, method: Method, *, adjusted: bool = True) -> "Result":
+    healthy, diseased = data.samples(marker, adjusted=adjusted)
+    of_diseased = functools.cache(partial(_model_of_diseased, method, diseased))
+    asked = estimands.CURVE, *estimands.areas(method.paauc_fpf)
+    with one_thread():
+        sampled = sample(method, healthy, diseased)
+        fitted = Fitted(sampled.estimate, diseased, View(marker.scale), lambda: of_diseased().estimate)
+        curve, area, part = fitted.estimates({each.name: each.quantity() for each in asked}, method.level).values()
+    table = pd.DataFrame({"fpf": FPF, **curve.interval._asdict()})
+    return Result(
+        data, marker, method, healthy, diseased, area.scalar, part.scalar, table, sampled, fitted, of_diseased
+    )
+
+
+def _model_of_diseased(method: Method, diseased: Sample) -> Sampled:
+    check_covariates(diseased, "diseased")
+    try:
+        return sample(method, diseased, diseased, "diseased")
+    except InputError as error:
+        raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`aauc` and `paauc` have `estimate`, `low` and `high`; `aroc` is a DataFrame of them along `fpf`."""
+    data: Dataset
+    marker: Marker
+    method: Method
+    healthy: Sample
+    diseased: Sample
+    aauc: Interval
+    paauc: Interval
+    aroc: pd.DataFrame  # `estimate`, `low` and `high` along `fpf`
+    _sampled: Sampled
+    _fitted: Fitted
+    _of_diseased: Callable[[], Sampled]
 
-    def __init__(self, data: Dataset, marker: Marker, method: Method, *, adjusted: bool = True) -> None:
-        self.data, self.marker, self.method = data, marker, method
-        self.healthy, self.diseased = data.samples(marker, adjusted=adjusted)
+    def estimand(self, name: estimands.Choice, frame: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
+        """Any estimand, by its name, file or function: `estimate`, `se`, `low` and `high`, and where each value lies.
+
+        One that takes a grid is given for each row of `frame`.
+        """
+        return self.table_of(estimands.chosen(name, options), frame)
+
+    def table_of(self, asked: Asked, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        made_up, takes_grid = MadeUp(self.healthy, {}), asked.estimand.takes_grid
+        size = made_up.size_of(asked.quantity(self.healthy.x.take(np.arange(1)) if takes_grid else None))
+        if takes_grid:
+            return self._on_grid(asked, frame, size)
+        if frame is not None:
+            raise InputError(f"{asked.name} takes no rows of covariates")
+        found = self._estimated(asked.quantity())
         with one_thread():
-            self._sampled = sample(method, self.healthy, self.diseased)
-            self._estimate = self._sampled.estimate
-            found = standard_estimands(self._estimate, self.diseased, level=method.level, paauc_fpf=method.paauc_fpf)
-        self.aauc, self.paauc = scalar(found["aauc"]), scalar(found["paauc"])
-        self.aroc = pd.DataFrame({"fpf": FPF, **found["aroc"]._asdict()})
-        self.diagnostics: dict[str, Any] = self._sampled.diagnostics
-        self.convergence: pd.DataFrame | None = self._sampled.convergence
+            places = self._fitted.places(asked.quantity()) if size > 1 else None
+        where = {} if places is None else places.covariates or {"at": places.at or [*range(1, size + 1)]}
+        return pd.DataFrame({**where, **found._asdict()})
 
-    def measure(self, statistics: Mapping[str, Statistic]) -> dict[str, Interval]:
-        """Intervals of any statistics of the fit's draws."""
+    def numbers(self, asked: Sequence[Asked]) -> dict[str, Interval]:
+        """Estimands that are one number each, by name, from one pass over the draws."""
         with one_thread():
-            return measure(self._estimate, self.diseased, statistics, self.method.level)
+            found = self._fitted.estimates({each.name: each.quantity() for each in asked}, self.method.level)
+        return {name: each.scalar for name, each in found.items()}
 
-    def _scalar(self, statistic: Statistic) -> Interval:
-        return scalar(self.measure({"": statistic})[""])
+    def _estimated(self, quantity: Quantity) -> Estimated:
+        try:
+            with one_thread():
+                return self._fitted.estimates({"": quantity}, self.method.level)[""]
+        except NotProvided as lack:
+            raise NotApplicable(str(lack).replace("the estimator", self.method.estimator.name)) from None
 
     def tpf_at(self, fpf: float) -> Interval:
-        return self._scalar(indices.tpf_at(fpf))
+        return self._estimated(built_in(tpf_at_fpf, fpf=fpf).quantity()).scalar
 
     def fpf_at(self, tpf: float) -> Interval:
         """The least FPF at which the curve reaches `tpf`, to 0.0005."""
-        return self._scalar(indices.fpf_at(tpf))
+        return self._estimated(built_in(fpf_at_tpf, tpf=tpf).quantity()).scalar
 
     def partial_area(self, fpf: float) -> Interval:
         """The area from 0 to `fpf`, not divided by it."""
-        return self._scalar(partial(Batch.area, limit=validated(Fraction, fpf, "fpf")))
+        return self._estimated(built_in(paauc, fpf=fpf).quantity()).scalar
 
     def youden(self) -> dict[str, Interval]:
         """The largest TPF - FPF, as `index`, with the `fpf` and `tpf` there."""
-        found = np.transpose(self.measure({"": indices.youden})[""]).tolist()
-        return {name: Interval(*values) for name, values in zip(["index", "fpf", "tpf"], found, strict=True)}
+        return dict(zip(["index", "fpf", "tpf"], self.numbers(estimands.YOUDEN).values(), strict=True))
 
     def thresholds(self, frame: pd.DataFrame | None = None, fpf: float | Literal["youden"] = 0.1) -> pd.DataFrame:
         """The marker value, on its own scale, beyond which a share `fpf` of the healthy lie, for each row.
 
         With "youden", each draw takes the FPF of its own Youden index. Rows that lack a covariate get NaN.
         """
-        share = None if fpf == "youden" else validated(Fraction, fpf, "fpf")
+        asked = built_in(youden_threshold) if fpf == "youden" else built_in(threshold, fpf=fpf)
+        return self._on_grid(asked, frame, columns=Interval._fields)
 
-        def threshold(x: Covariates, batch: Batch) -> Array | Interval | None:
-            if share:
-                return batch.threshold(x, share)
-            if (best := indices.youden(batch)) is None:  # an estimator whose point estimate has thresholds but no curve
-                return batch.threshold(x, self.youden()["fpf"].estimate) if batch.estimate.threshold else None
-            return batch.threshold(x, best[:, 1:2] if len(best) > 1 else float(best[0, 1]))
+    def specific_auc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The covariate-specific AUC for each row."""
+        return self._on_grid(built_in(specific_auc), frame, columns=Interval._fields)
 
-        def at(x: Covariates) -> Interval:
-            if not (found := self.measure({"": partial(threshold, x)})):
-                raise NotApplicable(f"{self.method.estimator.name} gives no thresholds")
-            estimate, low, high = map(self.marker.original, found[""])
-            return Interval(estimate, *((high, low) if self.marker.lower_is_diseased else (low, high)))
-
-        return self._by_row(frame, at)
+    def specific_roc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The covariate-specific ROC curve: for each row, 101 rows along `fpf`."""
+        return self._on_grid(built_in(specific_roc), frame, len(FPF), Interval._fields)
 
     def density(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The healthy model's predictive density at each row's marker, on the marker's own scale."""
-
-        def density(x: Covariates, y: Array, batch: Batch) -> Array | None:
-            values = batch.density(x, self.marker.modelled(y))
-            return values / y if self.marker.log and values is not None else values
-
-        return self._at_marker(frame, density, "densities")
+        return self._at_marker(frame, Model.density)
 
     def centile(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The share of the healthy, with each row's covariates, whose marker is at or below that row's."""
 
-        def centile(x: Covariates, y: Array, batch: Batch) -> Array | None:
-            if batch.estimate.tail is None:
-                return None
-            above, from_tie = batch.tail(x, self.marker.modelled(y))
-            return from_tie if self.marker.lower_is_diseased else 1 - above
+        def at_or_below(model: Model, x: Covariates, y: Array) -> Array:
+            return model.tail(x, y) + model.ties(x, y) if self.marker.scale.lower_is_diseased else 1 - model.tail(x, y)
 
-        return self._at_marker(frame, centile, "centiles")
+        return self._at_marker(frame, at_or_below)
 
-    def _at_marker(self, frame: pd.DataFrame, statistic: Callable[..., Array | None], what: str) -> pd.DataFrame:
-        def at(rows: Covariates) -> Interval:
+    def _at_marker(self, frame: pd.DataFrame, function: Callable[..., Array]) -> pd.DataFrame:
+        def quantity(rows: Covariates) -> Quantity:
             x = Covariates({name: rows[name] for name in self.healthy.x}, rows.size)
-            if not (found := self.measure({"": partial(statistic, x, rows[self.marker.name])})):
-                raise NotApplicable(f"{self.method.estimator.name} gives no {what}")
-            return found[""]
+            return Quantity(partial(function, x=x, y=rows[self.marker.name]))
 
-        return self._by_row(frame, at, marker=self.marker)
+        found = self._by_row(frame := pd.DataFrame(frame), quantity, 1, _VALUES_AT_ONCE, self.marker)
+        return frame.assign(**found.interval._asdict())
 
-    def specific_auc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The covariate-specific AUC for each row."""
-        return self._by_row(frame, partial(self._specific, specific.specific_auc))
+    def _on_grid(
+        self, asked: Asked, frame: pd.DataFrame | None, width: int = 1, columns: Sequence[str] = Estimated._fields
+    ) -> pd.DataFrame:
+        """The frame with `columns`. If the estimand has `width` values for a row, that row is repeated."""
+        frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
+        # The default grid is the smaller, the more work a row takes.
+        at_once = max(min(20 * asked.estimand.grid_points, _VALUES_AT_ONCE // width), 1)
+        found, fpfs = self._by_row(frame, asked.quantity, width, at_once)._asdict(), asked.estimand.fpfs
+        along = {} if fpfs is None else {"fpf": np.tile(fpfs, len(frame))}
+        return frame.iloc[np.arange(len(frame)).repeat(width)].assign(
+            **along, **{name: found[name] for name in columns}
+        )
 
-    def specific_roc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
-        """The covariate-specific ROC curve: for each row, 101 rows along `fpf`."""
-        return self._by_row(frame, partial(self._specific, specific.specific_roc), along_fpf=True)
+    def _by_row(
+        self,
+        frame: pd.DataFrame,
+        quantity: Callable[[Covariates], Quantity],
+        width: int,
+        at_once: int,
+        marker: Marker | None = None,
+    ) -> Estimated:
+        """Equal rows are worked out once, and incomplete ones get NaN."""
+        x, complete = self.data.covariates_of(frame, list(self.healthy.x), marker)
+        values = np.full((len(Estimated._fields), len(frame), width), np.nan)
+        if x.size:
+            codes = pd.DataFrame(x).groupby(list(x)).ngroup().to_numpy() if x else np.zeros(x.size, int)
+            distinct = np.unique(codes, return_index=True)[1]
+            parts = [
+                self._estimated(quantity(x.take(distinct[k : k + at_once]))) for k in range(0, len(distinct), at_once)
+            ]
+            if (found := np.concatenate(parts, axis=1)).shape[1] != len(distinct) * width:
+                raise InputError(
+                    "on a user's data, an estimand that takes a grid must give as many values for each row"
+                )
+            values[:, complete] = found.reshape(len(values), -1, width)[:, codes]
+        return Estimated(*values.reshape(len(values), -1))
 
-    def _specific(self, summary: Any, x: Covariates) -> Interval:
-        with one_thread():
-            return summary(self._estimate, self._of_diseased.estimate, self.diseased, x, self.method.level)
-
-    @cached_property
-    def _of_diseased(self) -> Sampled:
-        check_covariates(self.diseased, "diseased")
-        try:
-            return sample(self.method, self.diseased, self.diseased, "diseased")
-        except InputError as error:
-            raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        return self._sampled.diagnostics
 
     @property
     def diseased_diagnostics(self) -> Mapping[str, Any]:
         """Those of the same model fitted to the diseased, which covariate-specific curves use."""
-        return self._of_diseased.diagnostics
+        with one_thread():
+            return self._of_diseased().diagnostics
 
-    def _by_row(
-        self, frame: pd.DataFrame | None, compute: Any, along_fpf: bool = False, marker: Marker | None = None
-    ) -> pd.DataFrame:
-        frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
-        x, complete = self.data.covariates_of(frame, list(self.healthy.x), marker)
-        width = len(FPF) if along_fpf else 1
-        values = np.full((3, len(frame), width), np.nan)
-        if x.size:
-            codes = pd.DataFrame(x).groupby(list(x)).ngroup().to_numpy() if x else np.zeros(x.size, int)
-            distinct = np.unique(codes, return_index=True)[1]
-            parts = [compute(x.take(distinct[k : k + _ROWS_AT_ONCE])) for k in range(0, len(distinct), _ROWS_AT_ONCE)]
-            values[:, complete] = np.concatenate(parts, axis=1).reshape(3, -1, width)[:, codes]
-        rows = frame.iloc[np.arange(len(frame)).repeat(width)]
-        along = {"fpf": np.tile(FPF, len(frame))} if along_fpf else {}
-        return rows.assign(**along, **Interval(*values.reshape(3, -1))._asdict())
+    @property
+    def convergence(self) -> pd.DataFrame | None:
+        return self._sampled.convergence
 
     @cached_property
     def outside(self) -> int:
@@ -173,7 +218,7 @@ class Result:
         return self._sampled.traces
 
     @cached_property
-    def predictive_checks(self) -> diagnostics.PredictiveChecks:
+    def predictive_checks(self) -> PredictiveChecks:
         return diagnostics.predictive_checks(
             self._sampled.posterior, self.healthy.y, seeds.generator(self.method.seed, "checks")
         )
@@ -181,13 +226,13 @@ class Result:
     def placements_of(self, group: Sample) -> Any:
         """The lower and upper ends of some subjects' placement values, (2, n); None if the model has no `tail`."""
         with one_thread():
-            return mean_placements(self._estimate, group)
+            return mean_placements(self._fitted.estimate, group)
 
     @cached_property
     def misfit(self) -> Misfit | None:
         """Where the model plainly misfits the healthy, if it does."""
         with one_thread():
-            return plain_misfit(self._estimate, self.healthy)
+            return plain_misfit(self._fitted.estimate, self.healthy)
 
     @property
     def warnings(self) -> list[str]:

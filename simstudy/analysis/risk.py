@@ -1,30 +1,25 @@
 """A risk score's accuracy and a marker's incremental value, neither of which is its adjusted accuracy."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from simstudy.analysis import shown
-from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Method, estimator_for, one_thread
-from simstudy.analysis.result import Result
-from simstudy.analysis.shown import ShownWithWarnings, drawn, interval_table
+from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Method, one_thread
+from simstudy.analysis.result import Result, fit_marker
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Interval, Tied
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Array, Cells, Covariates, Sample
-from simstudy.data.dataset import Dataset, Marker, Statement, clean
-from simstudy.errors import InputError
+from simstudy.data.dataset import Dataset, Marker
 from simstudy.inference.bootstrap import resampled
-from simstudy.inference.intervals import Values, interval
+from simstudy.inference.intervals import Values, estimated
 from simstudy.models.design import linear_design
 from simstudy.models.glm import fisher_scoring, logit
 from simstudy.models.strata import RankedStrata
-from simstudy.report.page import Plot, Section
 
 _RESAMPLES = 500
 _LARGEST_Z = 4
@@ -91,60 +86,36 @@ def _as_scored(adjusted: Result, group: Sample) -> Array:
     return -ndtri(adjusted.placements_of(group).mean(axis=0).clip(*ndtr([-_LARGEST_Z, _LARGEST_Z])))
 
 
-class IncrementalValue(ShownWithWarnings):
-    """The AUCs `score`, of marker and covariates, and `covariates`, of those alone; their difference, `increment`;
-    and the marker's own `aauc`. Each has `estimate`, `low` and `high`.
-    """
-
-    def __init__(self, data: Dataset, marker: Marker, method: Method) -> None:
-        self._data, self._marker, self._level = data, marker, method.level
-        adjusted = Result(data, marker, method)
-        groups = adjusted.healthy, adjusted.diseased
-        design, y = linear_design(groups[0]), np.concatenate([_as_scored(adjusted, group) for group in groups])
-        z = np.vstack([design(group.x)[:, 1:] for group in groups])
-        with one_thread():
-            both = _RiskScore(np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), *groups).corrected(method.seed)
-            alone = _RiskScore(z, *groups).corrected(method.seed)
-        gain = both[0] - alone[0], both[1] - alone[1]
-        found = [np.array(interval(Values(point, [draws]), method.level)) for point, draws in (both, alone, gain)]
-        self.score, self.covariates, self.increment = (Interval(*each[:, 0].tolist()) for each in found)
-        self.aauc, self.warnings = adjusted.aauc, adjusted.warnings
-        bands = (np.maximum.accumulate(each[:, 1:], axis=1) for each in found[:2])
-        curves = [pd.DataFrame({"fpf": FPF, **Interval(*band)._asdict()}) for band in bands]
-        names = "Risk score: marker and covariates", "Risk score: covariates alone", "Marker, adjusted for covariates"
-        self._areas = dict(zip(names, [self.score, self.covariates, self.aauc], strict=True))
-        self.curves = pd.concat(c.assign(line=name) for name, c in zip(names, [*curves, adjusted.aroc], strict=True))
-
-    def title(self) -> str:
-        statement = self._data.statement
-        return f"What {self._marker.name} adds to {', '.join(statement.adjusting)} in predicting {statement.status}"
-
-    def fields(self) -> dict[str, Any]:
-        areas = {name: getattr(self, name) for name in ("score", "covariates", "increment", "aauc")}
-        return {"marker": self._marker.name, **areas, "warnings": self.warnings, **shown.counts(self._data)}
-
-    def sections(self) -> list[Section]:
-        areas = {**self._areas, "Incremental value: the first less the second": self.increment}
-        caption = f"Areas, with {100 * self._level:g}% intervals. Risk scores are logistic, and corrected for optimism."
-        table = interval_table("areas", caption, [{"Curve": name, "Area": area} for name, area in areas.items()])
-        figure = drawn("roc_curves", self.curves.assign(panel=""))
-        plot = Plot("curves", "The risk scores' ROC curves, beside the marker's adjusted one.", figure)
-        return [Section("Incremental value", shown.describe_rows(self._data), [plot], [table])]
+@dataclass(frozen=True, eq=False, repr=False)
+class IncrementalValue:
+    data: Dataset
+    marker: Marker
+    method: Method
+    score: Interval  # the AUC of the risk score of marker and covariates
+    covariates: Interval  # that of the covariates alone
+    increment: Interval  # their difference
+    aauc: Interval  # the marker's own
+    curves: pd.DataFrame  # of the first, second and last, each a `line`
+    warnings: Sequence[str]
 
 
-def incremental_value(
-    frame: pd.DataFrame,
-    marker: str,
-    status: str,
-    *,
-    estimator: Choice = DEFAULT_FOR_RESAMPLES,
-    lower_is_diseased: bool = False,
-    log: bool = False,
-    **keywords: Any,
-) -> IncrementalValue:
-    """How much a marker raises the AUC of a logistic risk score of the covariates. Keywords are as for `fit`."""
-    statement, measured = Statement.taken_from(status, keywords), Marker(marker, lower_is_diseased, log)
-    if not statement.adjusting:
-        raise InputError("incremental value needs covariates, for the marker to add to")
-    method = Method.of(estimator_for(estimator), keywords)
-    return IncrementalValue(clean(frame, [measured], statement), measured, method).warned()
+LINES = "Risk score: marker and covariates", "Risk score: covariates alone", "Marker, adjusted for covariates"
+
+
+def added_value(data: Dataset, marker: Marker, method: Method) -> IncrementalValue:
+    adjusted = fit_marker(data, marker, method)
+    groups = adjusted.healthy, adjusted.diseased
+    design, y = linear_design(groups[0]), np.concatenate([_as_scored(adjusted, group) for group in groups])
+    z = np.vstack([design(group.x)[:, 1:] for group in groups])
+    with one_thread():
+        both = _RiskScore(np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), *groups).corrected(method.seed)
+        alone = _RiskScore(z, *groups).corrected(method.seed)
+    gain = both[0] - alone[0], both[1] - alone[1]
+    found = [np.array(estimated(Values(point, [draws]), method.level).interval) for point, draws in (both, alone, gain)]
+    score, covariates, increment = (Interval(*each[:, 0].tolist()) for each in found)
+    bands = (np.maximum.accumulate(each[:, 1:], axis=1) for each in found[:2])
+    tables = [*(pd.DataFrame({"fpf": FPF, **Interval(*band)._asdict()}) for band in bands), adjusted.aroc]
+    curves = pd.concat(table.assign(line=name) for name, table in zip(LINES, tables, strict=True))
+    return IncrementalValue(
+        data, marker, method, score, covariates, increment, adjusted.aauc, curves, adjusted.warnings
+    )

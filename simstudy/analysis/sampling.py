@@ -1,16 +1,16 @@
 """A fit whose chains, if it has any, have been run until they agree or can go no further."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import pandas as pd
 
 from simstudy.analysis import diagnostics
+from simstudy.analysis.estimands import areas
 from simstudy.analysis.method import Method
-from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Posterior
 from simstudy.core.samples import Array, Sample
 from simstudy.errors import NotApplicable
-from simstudy.inference.intervals import evaluate
+from simstudy.inference.fitted import Fitted
 
 _SHORTEST_CHAIN = 8  # that R-hat is defined for
 
@@ -35,8 +35,8 @@ class Sampled:
     def traces(self) -> dict[str, Array]:
         """Quantities that no relabelling of components changes, (chains, draws a chain)."""
         own, shape = dict(self.posterior.traces()), (self.posterior.chains, -1)
-        areas = {"AAUC": partial(Batch.area, limit=1.0), "pAAUC": partial(Batch.area, limit=self._method.paauc_fpf)}
-        found = evaluate(self.estimate, self._diseased, areas)
+        quantities = (each.quantity() for each in areas(self._method.paauc_fpf))
+        found = Fitted(self.estimate, self._diseased).values(dict(zip(["AAUC", "pAAUC"], quantities, strict=True)))
         return own | {name: values.draws().reshape(shape) for name, values in found.items()}
 
     @cached_property
@@ -50,7 +50,7 @@ class Sampled:
         table = self.convergence
         return table is not None and not diagnostics.has_converged(table, self.traces["AAUC"].size)
 
-    @property
+    @cached_property
     def diagnostics(self) -> dict:
         """The estimator's own, with the worst R-hat and effective sample size."""
         if (table := self.convergence) is None:

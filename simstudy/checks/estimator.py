@@ -10,11 +10,12 @@ from scipy import stats
 
 from simstudy.checks.verdict import Verdict
 from simstudy.core import seeds
-from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
+from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Sample
 from simstudy.errors import NotApplicable
-from simstudy.inference.estimands import standard_estimands
+from simstudy.inference.fitted import Fitted, unless_failed
+from simstudy.inference.intervals import Estimated
 from simstudy.plugins.estimator import Estimator
 from simstudy.plugins.loading import describe
 from simstudy.simulation.laws import Factor
@@ -68,16 +69,20 @@ def _verdicts(estimator: Estimator, options: Mapping[str, Any], design: Scenario
         touched |= len(before) != len(after) or not all(map(np.array_equal, before, after))
         return returned
 
-    def fitted(shift: float) -> dict[str, Interval]:
+    def fitted(shift: float) -> dict[str, Estimated]:
         healthy, diseased = _dataset(design, shift)
         estimate = replace(estimator, function=watched).fit(healthy, diseased, seeds.generator("fit"), options)
         at = healthy.x.take(np.arange(20))
-        return standard_estimands(estimate, diseased, level=0.95, paauc_fpf=0.2, threshold_at=at, threshold_fpfs=[0.3])
+        asked = {"curve": lambda m: m.curve(FPF), "area": lambda m: m.area(), "cuts": lambda m: m.threshold(at, 0.3)}
+        outcomes = Fitted(estimate, diseased).outcomes({name: Quantity(asked[name]) for name in asked}, 0.95)
+        if isinstance(outcomes["cuts"], NotApplicable):
+            del outcomes["cuts"]
+        return unless_failed(outcomes)
 
     easy, again, useless = fitted(_SHIFT), fitted(_SHIFT), fitted(0)
     same = all(np.array_equal(easy[name], again[name], equal_nan=True) for name in easy)
-    off_diagonal = _distance(useless["aroc"].estimate[1:], FPF[1:])
-    off_truth = _distance(easy["aroc"].estimate[1:], stats.norm.cdf(_SHIFT + stats.norm.ppf(FPF[1:])))
+    off_diagonal = _distance(useless["curve"].estimate[1:], FPF[1:])
+    off_truth = _distance(easy["curve"].estimate[1:], stats.norm.cdf(_SHIFT + stats.norm.ppf(FPF[1:])))
     verdicts = [
         Verdict("gives a valid estimate", True, f"with covariates {', '.join(design.healthy.covariates)}"),
         Verdict("repeats under a seed", same, "the same bits" if same else "two fits differ; draw only from `rng`"),
@@ -87,8 +92,8 @@ def _verdicts(estimator: Estimator, options: Mapping[str, Any], design: Scenario
         Verdict("finds a useless marker useless", off_diagonal < _CURVE_ERROR, f"{off_diagonal:.3f} from the diagonal"),
         Verdict("recovers an easy scenario", off_truth < _CURVE_ERROR, f"ERMSE {off_truth:.3f}"),
     ]
-    if "threshold_0.3" in easy:
-        error = _distance(easy["threshold_0.3"].estimate, stats.norm.isf(0.3))
+    if "cuts" in easy:
+        error = _distance(easy["cuts"].estimate, stats.norm.isf(0.3))
         verdicts.append(
             Verdict("gives plausible thresholds", error < _THRESHOLD_ERROR, f"{error:.2f} sd from the average one")
         )

@@ -46,7 +46,7 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
 
 
 def fit_command(arguments: Namespace) -> None:
-    _analyse("fit", arguments, "marker", "within", "fpf", "tpf", "youden", "specific")
+    _analyse("fit", arguments, "marker", "within", "fpf", "tpf", "youden", "specific", "estimands")
 
 
 def compare_command(arguments: Namespace) -> None:

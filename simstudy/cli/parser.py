@@ -90,6 +90,11 @@ def _study_commands(command: Any) -> None:
     add("folder", **folder)
     add("sources", type=Path, nargs="+", metavar="SOURCE")
 
+    add = command("export", "folders", "write every fit's estimates as one table, for R or a spreadsheet")
+    add("folder", **folder)
+    add("file", type=Path, metavar="FILE", help="CSV or Parquet")
+    add("--estimands", nargs="+", action="extend", default=[], metavar="LABEL", help="default: all")
+
     add = on_study("plan", "forecast a study's core-hours, disk and Monte Carlo error")
     add("--mcse", type=float, help="also say how many replicates this MCSE takes")
     add("--jobs", **jobs)
@@ -109,12 +114,12 @@ def _study_commands(command: Any) -> None:
 
 
 def _authoring_commands(command: Any) -> None:
-    command("list", "authoring", "list studies, scenarios, estimators and their options")
+    command("list", "authoring", "list studies, scenarios, estimators, estimands, measures and their options")
     command("init", "authoring", "make a study folder with one working file of each kind")(
         "folder", type=Path, metavar="DIR"
     )
 
-    add = command("check", "authoring", "check a scenario or an estimator")
+    add = command("check", "authoring", "check a scenario, an estimator, an estimand or a measure")
     add("file", metavar="FILE", help="its file, or its name")
     add("overrides", nargs="*", metavar="key=value", help="its parameters or options")
     add("--out", type=Path, default=Path("results/checks"), metavar="DIR", help="where a scenario's figure goes")
@@ -169,6 +174,7 @@ def _data_commands(command: Any) -> None:
     add("--within", metavar="COLUMN", help="repeat the analysis in each level")
     add("--youden", action="store_true", help="give thresholds at the Youden index, not at --fpf")
     add("--specific", action="store_true", help="add covariate-specific ROC curves and AUCs")
+    add("--estimands", nargs="+", action="extend", default=[], metavar="NAME", help="add these; see `simstudy list`")
     on_data("compare", "compare two markers' adjusted accuracy", "adaptive_mode")
     add = on_data("regress", "test whether covariates change a marker's accuracy (ROC-GLM)", "adaptive_mode")
     add("--modifiers", **names, help="the covariates to test (default: all)")

@@ -8,7 +8,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from simstudy import slurm
-from simstudy.api import finish, open_study
+from simstudy.api.studies import finish, open_study
 from simstudy.cli.parser import Exit
 from simstudy.engine.forecast import forecast
 from simstudy.engine.replay import replay
@@ -16,8 +16,10 @@ from simstudy.engine.running import run_fits
 from simstudy.errors import InputError
 from simstudy.messages import say
 from simstudy.overrides import parse_overrides
+from simstudy.study.keys import Key
 from simstudy.study.plan import STATES, Shard, in_words
-from simstudy.study.spec import Key, Study, group_sizes
+from simstudy.study.settings import group_sizes
+from simstudy.study.spec import Study
 
 
 def _study(arguments: Namespace) -> tuple[Study, Path]:

@@ -18,7 +18,22 @@ class Batch:
     """The point estimate, or some draws. Results have a leading axis of draws, or are None if not provided."""
 
     def __init__(self, estimate: Estimate, diseased: Sample, *, point: bool = False) -> None:
-        self.estimate, self.diseased, self._point = estimate, diseased, point
+        self.estimate, self.diseased, self.is_point = estimate, diseased, point
+
+    @property
+    def has_tail(self) -> bool:
+        return self.estimate.tail is not None
+
+    @property
+    def count(self) -> int:
+        """How many draws of the healthy model it holds."""
+        return 1 if self.is_point else self._draws
+
+    @cached_property
+    def _draws(self) -> int:
+        one = self.diseased.take(np.flatnonzero(self.diseased.complete)[:1])
+        found = self.tail(one.x, one.y)[0] if self.has_tail else self.threshold(one.x, 0.5)
+        return len(found) if isinstance(found, np.ndarray) else 1
 
     @cached_property
     def placements(self) -> tuple[Array, Array, Array] | None:
@@ -120,7 +135,9 @@ class Batch:
             array = np.ascontiguousarray(values, dtype=float)
         except (TypeError, ValueError):
             raise InvalidEstimate(f"{what} must be an array of numbers, not a {type(values).__name__}") from None
-        if array.ndim > 2 or array.shape[-1] != size or not array.size or (self._point and array.size != size):
-            expected = f"({size},); draws go in Estimate(draws=...)" if self._point else f"(draws, {size})"
+        if size == 1 and array.ndim == 1 and not self.is_point:  # R drops the axis of a single column
+            array = array[:, None]
+        if array.ndim > 2 or array.shape[-1] != size or not array.size or (self.is_point and array.size != size):
+            expected = f"({size},); draws go in Estimate(draws=...)" if self.is_point else f"(draws, {size})"
             raise InvalidEstimate(f"{what} have shape {array.shape}; expected {expected}")
         return array.reshape(-1, size)

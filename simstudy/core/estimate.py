@@ -71,6 +71,12 @@ class Estimate:
         """From a model of the healthy marker: an object with `tail` and `threshold`, and perhaps `density`."""
         return cls(tail=model.tail, threshold=model.threshold, density=getattr(model, "density", None))
 
+    @property
+    def is_empty(self) -> bool:
+        return all(
+            part is None for part in (self.placements, self.tail, self.threshold, self.curve, self.area, self.draws)
+        )
+
     def batches(self) -> Iterable["Estimate"]:
         """The draws, in whichever form they were given."""
         if self.draws is None:

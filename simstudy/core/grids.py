@@ -1,12 +1,6 @@
-"""Where estimates are compared with the truth."""
+"""The FPFs at which curves are given, and those among which a point on one is sought."""
 
 import numpy as np
 
-FPF = np.arange(101) / 100
-FPF.flags.writeable = False
-THRESHOLD_POINTS = 50
-THRESHOLD_QUANTILES = 0.1, 0.9
-
-
-def threshold_name(fpf: float) -> str:
-    return f"threshold_{fpf:.12g}"
+FPF, FINE_FPF = np.arange(101) / 100, np.arange(2001) / 2000
+FPF.flags.writeable = FINE_FPF.flags.writeable = False

@@ -1,4 +1,4 @@
-"""The ranges of the built-in estimators' options."""
+"""The ranges of the built-ins' options."""
 
 from typing import Annotated
 
@@ -12,3 +12,4 @@ Components = Annotated[int, Field(ge=1, le=200)]
 Knots = Annotated[int, Field(ge=0, le=50)]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]

@@ -33,6 +33,15 @@ class Covariates(dict[str, NDArray[Any]]):
 cached_by_covariates = functools.lru_cache(maxsize=8)
 
 
+def is_missing(column: NDArray[Any]) -> Mask:
+    """NaN among numbers, and None among the levels of a factor."""
+    return (column != column) | (np.equal(column, np.array(None)) if column.dtype == object else False)
+
+
+def with_missing(column: NDArray[Any], rows: Mask, is_factor: bool) -> NDArray[Any]:
+    return np.where(rows, np.array(None if is_factor else np.nan), column) if rows.any() else column
+
+
 @dataclass(frozen=True)
 class Sample:
     """One group. A higher marker means diseased."""
@@ -54,6 +63,11 @@ class Sample:
     def continuous(self) -> tuple[str, ...]:
         return tuple(name for name in self.x if name not in self.factors)
 
+    @property
+    def complete(self) -> Mask:
+        """The rows in which neither the marker nor a covariate is missing."""
+        return ~np.any([is_missing(column) for column in (self.y, *self.x.values())], axis=0)
+
     def take(self, rows: Indices) -> "Sample":
         cluster = None if self.cluster is None else self.cluster[rows]
         return replace(self, y=self.y[rows], x=self.x.take(rows), cluster=cluster)
@@ -66,7 +80,7 @@ class Levels:
     """The levels that a factor has among the healthy, sorted without regard to case. The first is the reference."""
 
     def __init__(self, healthy: Sample, name: str) -> None:
-        self.name, self._searchable = name, np.unique(healthy.x[name])
+        self.name, self._searchable = name, np.unique(healthy.x[name][~is_missing(healthy.x[name])])
         keys = [level.casefold() if isinstance(level, str) else level for level in self._searchable.tolist()]
         order = np.argsort(keys, kind="stable")
         self.values, self._codes = self._searchable[order], np.argsort(order)

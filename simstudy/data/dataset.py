@@ -1,4 +1,4 @@
-"""From a DataFrame and a model statement to the two samples."""
+"""From a DataFrame and the roles of its columns to the two samples."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.core.view import Scale
 from simstudy.data import columns
 from simstudy.errors import InputError
 from simstudy.models.design import MAX_COLUMNS
@@ -21,25 +22,15 @@ def as_names(given: str | Sequence[str] | None) -> list[str]:
 
 @dataclass(frozen=True)
 class Marker:
-    """A marker, and the scale on which it is modelled: there, higher always means diseased."""
-
     name: str
-    lower_is_diseased: bool = False
-    log: bool = False
-
-    def modelled(self, values: Array) -> Array:
-        return (np.log(values) if self.log else values) * (-1 if self.lower_is_diseased else 1)
+    scale: Scale = Scale()
 
     def check(self, column: pd.Series, values: Array) -> None:
-        columns.refuse(column, self.log & (values <= 0), "is not positive, so it has no logarithm")
-
-    def original(self, values: Array) -> Array:
-        values = values * (-1 if self.lower_is_diseased else 1)
-        return np.exp(values.clip(max=700)) if self.log else values
+        columns.refuse(column, self.scale.log & (values <= 0), "is not positive, so it has no logarithm")
 
 
 @dataclass(frozen=True)
-class Statement:
+class Roles:
     """Which columns play which part. These are keywords of every function on a user's data."""
 
     status: str
@@ -51,8 +42,8 @@ class Statement:
     decimal: str | None = None
 
     @classmethod
-    def taken_from(cls, status: str, keywords: dict[str, Any]) -> "Statement":
-        """Leaves in `keywords` those that are not a statement's."""
+    def taken_from(cls, status: str, keywords: dict[str, Any]) -> "Roles":
+        """Leaves in `keywords` those that name no role."""
         return cls(status, **{each.name: keywords.pop(each.name) for each in fields(cls) if each.name in keywords})
 
     @property
@@ -72,7 +63,7 @@ class Statement:
 class Dataset:
     """The rows that are complete in the columns used."""
 
-    statement: Statement
+    roles: Roles
     values: Mapping[str, Any]  # by column: numbers, or a factor's levels
     levels: Mapping[str, Mapping[str, Any]]  # by factor: what `columns.levels` found
     diseased: Any  # a truth value a row
@@ -86,11 +77,11 @@ class Dataset:
 
     def samples(self, marker: Marker, *, adjusted: bool = True) -> tuple[Sample, Sample]:
         """The healthy and the diseased."""
-        statement, y = self.statement, marker.modelled(self.values[marker.name])
-        x = Covariates({name: self.values[name] for name in statement.adjusting if adjusted}, len(y))
-        cluster = np.unique(self.values[statement.cluster], return_inverse=True)[1] if statement.cluster else None
+        roles, y = self.roles, marker.scale.modelled(self.values[marker.name])
+        x = Covariates({name: self.values[name] for name in roles.adjusting if adjusted}, len(y))
+        cluster = np.unique(self.values[roles.cluster], return_inverse=True)[1] if roles.cluster else None
         factors = tuple(name for name in x if name in self.levels)
-        everyone = Sample(y, x, factors, statement.by if adjusted else None, cluster)
+        everyone = Sample(y, x, factors, roles.by if adjusted else None, cluster)
         healthy, diseased = (
             everyone.take(np.flatnonzero(~self.diseased)),
             everyone.take(np.flatnonzero(self.diseased)),
@@ -122,7 +113,7 @@ class Dataset:
             if name in self.levels:
                 x[name] = columns.as_levels(column, self.levels[name])
             else:
-                x[name] = columns.numbers(column, self.statement.decimal, ".")
+                x[name] = columns.numbers(column, self.roles.decimal, ".")
             if marker and name == marker.name:
                 marker.check(column, x[name])
         return Covariates(x, int(complete.sum())), complete
@@ -152,7 +143,7 @@ def check_covariates(sample: Sample, group: str) -> None:
 def clean(
     frame: pd.DataFrame,
     markers: Sequence[Marker],
-    statement: Statement,
+    roles: Roles,
     *,
     within: str | None = None,
     of_diseased: Sequence[str] = (),
@@ -160,13 +151,13 @@ def clean(
 ) -> Dataset:
     """Read the columns used, and drop the rows that lack any.
 
-    Only the diseased need those `of_diseased`. Those `coded` are factors, beside the statement's.
+    Only the diseased need those `of_diseased`. Those `coded` are factors, beside those of the roles.
     """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"the data must be a pandas DataFrame, not a {type(frame).__name__}")
     if len(frame) > columns.MOST_ROWS:
         raise InputError(f"the data has {len(frame):,} rows; the limit is {columns.MOST_ROWS:,}")
-    names = [*(marker.name for marker in markers), *statement.columns, *as_names(within), *of_diseased]
+    names = [*(marker.name for marker in markers), *roles.columns, *as_names(within), *of_diseased]
     given = {name: columns.find_column(frame, name) for name in names}
     for k, name in enumerate(names):
         if name in names[:k]:
@@ -177,21 +168,21 @@ def clean(
         emptiest = max(gaps, key=lambda name: gaps[name].sum())
         raise InputError(f"none of the {len(frame):,} rows is complete; column {emptiest!r} lacks the most")
     diseased = np.zeros(len(frame), bool)
-    diseased[complete] = columns.diseased_rows(given.pop(statement.status)[complete], statement.healthy)
+    diseased[complete] = columns.diseased_rows(given.pop(roles.status)[complete], roles.healthy)
     for name in of_diseased:
         gaps[name] = gaps[name] & diseased
         complete &= ~gaps[name]
     used = {name: column[complete & diseased if name in of_diseased else complete] for name, column in given.items()}
-    labelled = {*statement.coded, *coded, statement.cluster, within}
+    labelled = {*roles.coded, *coded, roles.cluster, within}
     measured = {marker.name for marker in markers}
     numeric = [
         name for name in used if name in measured or (name not in labelled and columns.looks_numeric(used[name]))
     ]
     usual = columns.usual_mark([used[name] for name in numeric], frame.attrs.get("separator"))
-    values = {name: columns.numbers(used[name], statement.decimal, usual) for name in numeric}
+    values = {name: columns.numbers(used[name], roles.decimal, usual) for name in numeric}
     for marker in markers:
         marker.check(used[marker.name], values[marker.name])
     levels = {name: columns.levels(column) for name, column in used.items() if name not in numeric}
     values |= {name: columns.as_levels(used[name], levels[name]) for name in levels}
     missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
-    return Dataset(statement, values, levels, diseased[complete], missing, int((~complete).sum()))
+    return Dataset(roles, values, levels, diseased[complete], missing, int((~complete).sum()))

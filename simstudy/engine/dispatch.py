@@ -11,22 +11,23 @@ from contextlib import closing, contextmanager
 from simstudy.engine.pool import Death, Worker
 from simstudy.errors import InputError
 from simstudy.study.fitting import Row
-from simstudy.study.spec import Key, Study
+from simstudy.study.keys import Task
+from simstudy.study.spec import Study
 
 _LONGEST_BATCH, _TICK = 256, 0.2
-Finished = list[tuple[Key, Row]]
+Finished = list[tuple[Task, Row]]
 
 
 class _Crew:
     """The workers, and the fits that are still to be handed out."""
 
-    def __init__(self, study: Study, keys: Iterable[Key], jobs: int) -> None:
-        self._study, self._jobs, self._fresh = study, jobs, iter(keys)
-        self._returned: deque[Key] = deque()
+    def __init__(self, study: Study, tasks: Iterable[Task], jobs: int) -> None:
+        self._study, self._jobs, self._fresh = study, jobs, iter(tasks)
+        self._returned: deque[Task] = deque()
         self._idle: list[Worker] = []
-        self._died_once: set[Key | None] = set()
+        self._died_once: set[Task | None] = set()
         self._batch_size = 1
-        self.running: dict[Future, tuple[Worker, list[Key]]] = {}
+        self.running: dict[Future, tuple[Worker, list[Task]]] = {}
 
     def employ(self) -> None:
         while len(self.running) < self._jobs:
@@ -50,14 +51,14 @@ class _Crew:
         self._batch_size = min(2 * len(outcome), _LONGEST_BATCH)
         return list(zip(batch, outcome, strict=False))
 
-    def _after(self, death: Death, batch: list[Key]) -> Finished:
+    def _after(self, death: Death, batch: list[Task]) -> Finished:
         """A fit gets a second try, since the cause may lie outside it, unless it ran out of time."""
         culprit = None if death.place is None else batch[death.place]
         failed = death.timed_out or culprit in self._died_once
         self._died_once.add(culprit)
         if failed and culprit is None:
             raise InputError(f"workers cannot start: {death.message}")
-        self._returned.extendleft(key for key in reversed(batch) if not failed or key != culprit)
+        self._returned.extendleft(task for task in reversed(batch) if not failed or task != culprit)
         row = {"status": "failed", "message": death.message, "traceback": death.traceback, "seconds": None}
         return [(culprit, row)] if failed and culprit else []
 
@@ -78,15 +79,15 @@ def _stop_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def outcomes(study: Study, keys: Iterable[Key], jobs: int) -> Generator[Finished]:
+def outcomes(study: Study, tasks: Iterable[Task], jobs: int) -> Generator[Finished]:
     """Yield the fits that have finished, several times a second, until all have or SIGINT or SIGTERM comes."""
-    with _stop_signals() as stop, closing(_Crew(study, keys, jobs)) as crew:
+    with _stop_signals() as stop, closing(_Crew(study, tasks, jobs)) as crew:
         crew.employ()
         while crew.running and not stop.is_set():
             done = wait(crew.running, _TICK, FIRST_COMPLETED).done
             finished = [each for future in done for each in crew.collect(future)]
             if stop.is_set():  # what fails while the job is being stopped may be the signal's doing
-                finished = [(key, row) for key, row in finished if row["status"] != "failed"]
+                finished = [(task, row) for task, row in finished if row["status"] != "failed"]
             else:
                 crew.employ()
             yield finished

@@ -13,12 +13,13 @@ from simstudy.messages import say
 from simstudy.scoring.results import derive
 from simstudy.store.folder import existing_study
 from simstudy.store.parts import Store, parts
+from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
-from simstudy.study.spec import CELL, Study
+from simstudy.study.keys import CELL
+from simstudy.study.spec import Study
 
 _PILOT = 3
 _KIND = [*CELL, "estimator"]
-_SCORES = [("ermse", "aroc"), ("bias", "aauc"), ("coverage", "aroc")]
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,20 @@ def forecast(study: Study, folder: Path, jobs: int | None) -> Forecast:
 def _from_fits(study: Study, wanted: pd.DataFrame, folder: Path, basis: str) -> Forecast:
     index = Store(folder, repair=False).index
     # The median, because a worker's first fit also loads the kernels.
-    seconds = plan.ledger(study, index).query("status != 'stale'").groupby(_KIND, observed=True)["seconds"].median()
+    seconds = plan.ledger(study, index).query("current").groupby(_KIND, observed=True)["seconds"].median()
     to_run = wanted[plan.unfinished(wanted)].groupby(_KIND, observed=True).size()
-    summary = derive(folder, study).summary
+    save_truths(lacking_truths(study, study.scenarios, folder))
+    summary = derive(folder, study.model_copy(update={"measures": {}}), read_only=True).summary
     if not (summary["n"] > 1).any():
         raise InputError("no estimator has two successful fits, so there is nothing to forecast from")
     spread = {}
-    for score, estimand in _SCORES:
-        rows = summary[summary["estimand"] == estimand]
-        sd = rows[f"{score}_mcse"] * np.sqrt(rows["n"])
-        spread[f"{score} of {estimand}"] = sd.median(), sd.max()
-    # A few replicates cannot show the spread of a score that is 0 or 1.
-    spread["coverage of aauc"] = np.sqrt(study.level * (1 - study.level)), 0.5
+    for label, entry in study.estimands.items():
+        rows = summary[summary["estimand"] == label]
+        for score in () if not entry.plotted else ["bias"] if entry.is_number else ["ermse", "coverage"]:
+            sd = rows[f"{score}_mcse"] * np.sqrt(rows["n"])
+            spread[f"{score} of {label}"] = sd.median(), sd.max()
+        if entry.plotted and entry.is_number:  # a few replicates cannot show the spread of a score that is 0 or 1
+            spread[f"coverage of {label}"] = np.sqrt(study.level * (1 - study.level)), 0.5
     size = sum(path.stat().st_size for path in parts(folder)) / len(index) * len(wanted)
     table = pd.DataFrame(spread, ["typical", "worst"]).T.dropna()
     return Forecast(basis, len(wanted), int(to_run.sum()), (seconds * to_run).sum() / 3600, size / 1e9, table)

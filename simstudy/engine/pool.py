@@ -16,7 +16,8 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 from simstudy.engine import lifeline, worker
 from simstudy.errors import InputError
 from simstudy.study.fitting import Row
-from simstudy.study.spec import Key, Study
+from simstudy.study.keys import Task
+from simstudy.study.spec import Study
 
 # The number of BLAS threads changes the last bits of results.
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
@@ -69,9 +70,9 @@ class Worker:
             env=_ONE_THREAD,
         )
 
-    def submit(self, keys: list[Key]) -> Future:
+    def submit(self, tasks: list[Task]) -> Future:
         try:
-            return self._executor.submit(worker.fit_batch, keys)
+            return self._executor.submit(worker.fit_batch, tasks)
         except BrokenProcessPool as error:
             future: Future = Future()
             future.set_exception(error)

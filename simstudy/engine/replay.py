@@ -2,6 +2,7 @@
 
 import pdb
 import traceback
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,27 +10,32 @@ from threadpoolctl import threadpool_limits
 
 from simstudy.data.saving import save_dataset
 from simstudy.errors import InputError, NotApplicable, unknown
-from simstudy.scoring.scores import COLUMNS
+from simstudy.inference.intervals import Estimated
 from simstudy.store.folder import read_study
 from simstudy.store.parts import Store
+from simstudy.store.values import read_values
 from simstudy.study.fitting import Fitter
+from simstudy.study.keys import Key, Task
 from simstudy.study.plan import ledger
-from simstudy.study.spec import Key
+from simstudy.study.spec import Study
 
 
 def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> str:
     """Print what the fit gives with today's code, and whether the stored fit is the same. Returns its status."""
     study, size = read_study(folder).with_current_sources(), f"{key.n_healthy}x{key.n_diseased}"
-    given = [("scenario", key.scenario, study.scenarios), ("size", size, study.sizes)]
-    for kind, name, known in [*given, ("estimator", key.estimator, study.estimators)]:
+    for kind, name, known in (
+        ("scenario", key.scenario, study.scenarios),
+        ("estimator", key.estimator, study.estimators),
+    ):
         if name not in known:
             raise unknown(kind, name, known)
+    if size not in (scenario := study.scenarios[key.scenario]).sizes:
+        raise unknown("size", size, scenario.sizes)
     if not 0 <= key.replicate < study.replicates:
         raise InputError(f"there is no replicate {key.replicate}; they run from 0 to {study.replicates - 1}")
     only = {
-        "scenarios": {key.scenario: study.scenarios[key.scenario]},
+        "scenarios": {key.scenario: scenario.model_copy(update={"sizes": [size]})},
         "estimators": {key.estimator: study.estimators[key.estimator]},
-        "sizes": [size],
     }
     study = study.model_copy(update=only)
     fitter = Fitter(study)
@@ -37,7 +43,10 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
         if save_data:
             save_dataset(save_data, *fitter.dataset(*key[:-1]))
         try:
-            row = fitter.fit(key)
+            row, outcomes = fitter.fit(Task(key, tuple(study.stored_estimands(key.scenario))))
+            for outcome in outcomes.values():
+                if isinstance(outcome, Exception) and not isinstance(outcome, NotApplicable):
+                    raise outcome
         except NotApplicable as reason:
             print(f"{key}: not applicable: {reason}")
             return "not_applicable"
@@ -46,18 +55,24 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
             if debug:
                 pdb.post_mortem(error.__traceback__)
             return "failed"
-    limits = "" if np.isnan(row["aauc_low"]) else f" ({row['aauc_low']:.6f}, {row['aauc_high']:.6f})"
-    print(f"{key}: AAUC {row['aauc']:.6f}{limits}, diagnostics {row['diagnostics']}")
+    found = {label: each for label, each in outcomes.items() if isinstance(each, Estimated)}
+    numbers = [_shown(study.estimands[label].title, each) for label, each in found.items() if each.estimate.size == 1]
+    print(f"{key}: {''.join(numbers)}diagnostics {row['diagnostics']}")
+    print(_against_stored(folder, study, key, found))
+    return "ok"
+
+
+def _shown(title: str, found: Estimated) -> str:
+    estimate, low, high = found.scalar
+    return f"{title} {estimate:.6f}{'' if np.isnan(low) else f' ({low:.6f}, {high:.6f})'}, "
+
+
+def _against_stored(folder: Path, study: Study, key: Key, found: Mapping[str, Estimated]) -> str:
     store = Store(folder, repair=False)
     stored = ledger(study, store.index).iloc[[key.replicate]]
-    if (status := stored["status"].item()) == "ok":
-        (old,) = store.read(stored, COLUMNS).to_pylist()
-        same = all(np.array_equal(row[name], old[name], equal_nan=True) for name in COLUMNS if name in row)
-        print(
-            "The stored fit is the same, bit for bit."
-            if same
-            else "The stored fit differs: another CPU or library, or an unseeded estimator."
-        )
-    else:
-        print(f"There is nothing to compare it with: the stored fit is {status}.")
-    return "ok"
+    if (status := stored["status"].item()) != "ok":
+        return f"There is nothing to compare it with: the stored fit is {status}."
+    old = read_values(store, study, stored, {label: each.estimate.size for label, each in found.items()})
+    if all(np.array_equal(old[label][:, 0], each, equal_nan=True) for label, each in found.items()):
+        return "The stored fit is the same, bit for bit."
+    return "The stored fit differs: another CPU or library, or an unseeded estimator."

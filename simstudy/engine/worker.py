@@ -7,7 +7,8 @@ from multiprocessing.connection import Connection
 
 from simstudy.engine.lifeline import hold
 from simstudy.study.fitting import Fitter, Row
-from simstudy.study.spec import Key, Study
+from simstudy.study.keys import Task
+from simstudy.study.spec import Study
 
 MARK = 16  # the notes start with this many bytes for the place in its batch of the fit under way
 _BATCH_SECONDS = 0.5
@@ -25,17 +26,17 @@ def start(study: Study, lifeline: Connection, notes: str) -> None:
     faulthandler.enable(_notes, all_threads=False)
 
 
-def fit_batch(keys: list[Key]) -> list[Row]:
-    """Rows for the first keys: as many as take a moment, so that finished fits never wait long to be saved."""
+def fit_batch(tasks: list[Task]) -> list[Row]:
+    """Rows for the first tasks: as many as take a moment, so that finished fits never wait long to be saved."""
     global _fitter
     _fitter = _fitter or Fitter(_study)
     rows, deadline = list[Row](), time.monotonic() + _BATCH_SECONDS
-    for place, key in enumerate(keys):
+    for place, task in enumerate(tasks):
         if rows and time.monotonic() > deadline:
             break
         os.pwrite(_notes, str(place).encode().ljust(MARK), 0)
         faulthandler.dump_traceback_later(_study.time_limit, exit=True, file=_notes)
-        rows.append(_fitter.outcome(key))
+        rows.append(_fitter.outcome(task))
     faulthandler.cancel_dump_traceback_later()
     os.pwrite(_notes, b" " * MARK, 0)
     return rows

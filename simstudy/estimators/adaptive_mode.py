@@ -21,6 +21,7 @@ from simstudy.models.adaptive.pilot import Pilot
 from simstudy.models.adaptive.support import Support
 
 resamples_clusters = True
+resamples_subjects = True
 _BURN_IN, _DRAWS = 200, 400  # of the chain that settles the terms' sizes
 _SLIGHT, _FREE = 0.1, 3.0  # sizes, in typical ones and in residual sd
 

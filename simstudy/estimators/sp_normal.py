@@ -8,6 +8,7 @@ from simstudy.core.samples import Sample
 from simstudy.models.semiparametric import linear_model
 
 resamples_clusters = True
+resamples_subjects = True
 
 
 def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: Resamples = 1000) -> Estimate:

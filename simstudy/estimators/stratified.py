@@ -14,6 +14,7 @@ from simstudy.inference.bootstrap import resampled
 from simstudy.models.strata import GroupedStrata, RankedStrata
 
 resamples_clusters = True
+resamples_subjects = True
 
 
 def fit(

@@ -10,7 +10,7 @@ import numpy as np
 from simstudy.core import seeds
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate, Tied, as_estimate
-from simstudy.core.samples import Array, Cells, Indices, Levels, Sample, grouped
+from simstudy.core.samples import Array, Cells, Indices, Levels, Sample, grouped, is_missing
 from simstudy.errors import InvalidEstimate
 from simstudy.inference.draws import batch_size, in_batches
 from simstudy.kernels.resample import bootstrap_counts
@@ -34,7 +34,8 @@ def resampled(
     """
     if count == 0:
         return None
-    factors = [strata.codes(healthy.x)] if strata else [Levels(healthy, f).codes(healthy.x) for f in healthy.factors]
+    known = [name for name in healthy.factors if not is_missing(healthy.x[name]).any()]
+    factors = [strata.codes(healthy.x)] if strata else [Levels(healthy, name).codes(healthy.x) for name in known]
     factors.sort(key=lambda codes: np.bincount(codes).min())
     within = factors[0] if factors else np.zeros(len(healthy), np.int64)
     if healthy.cluster is None or diseased.cluster is None:

@@ -1,70 +1,68 @@
-"""Estimates and percentile intervals of any statistics of an Estimate, in one pass over its draws."""
+"""From a quantity's draws to its standard error and its percentile interval."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.batch import Batch
-from simstudy.core.estimate import Estimate, Interval
-from simstudy.core.samples import Array, Sample
-
-Statistic = Callable[[Batch], Array | Interval | None]  # (draws, m); None if the estimator does not provide it
-Name = TypeVar("Name")
+from simstudy.core.estimate import Interval
+from simstudy.core.samples import Array
+from simstudy.kernels.moments import mean_and_sd
 
 _GATHERED = 2**16  # numbers that are brought together at once, to stay in the CPU's cache
 
 
 class Values(NamedTuple):
-    """A statistic with m elements."""
+    """A quantity with m elements."""
 
-    point: Array | Interval | None  # (m,)
+    point: Array | Interval | None  # (m,), perhaps with the estimator's own limits
     batches: list[Array]  # (draws, m) each
 
     def draws(self) -> Array:
         return np.concatenate(self.batches)
 
 
-def evaluate(estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic]) -> dict[Name, Values]:
-    """Each statistic that the estimate provides, at the point estimate and at every draw."""
-    batches: dict[Name, list[Array]] = {name: [] for name in statistics}
-    for draws in estimate.batches():
-        batch = Batch(draws, diseased)
-        for name, statistic in statistics.items():
-            if isinstance(values := statistic(batch), np.ndarray):
-                batches[name].append(values)
-    results, batch = {}, Batch(estimate, diseased, point=True)
-    for name, statistic in statistics.items():
-        if (point := statistic(batch)) is not None or batches[name]:
-            results[name] = Values(point[0] if isinstance(point, np.ndarray) else point, batches[name])
-    return results
+class Estimated(NamedTuple):
+    """Each is (m,). All but the estimate may be NaN."""
+
+    estimate: Array
+    se: Array
+    low: Array
+    high: Array
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.estimate, self.low, self.high)
+
+    @property
+    def scalar(self) -> Interval:
+        """Plain numbers, for a quantity with one element."""
+        return Interval(*(each.item() for each in self.interval))
 
 
-def interval(values: Values, level: float) -> Interval:
-    """The point estimate, or else the draws' mean, with equal-tailed limits."""
+def estimated(values: Values, level: float) -> Estimated:
+    """The point estimate, or else the draws' mean; their sd; and equal-tailed limits, unless it has its own."""
     point, batches = values
+    own = point.estimate if isinstance(point, Interval) else point
+    mean, sd, low, high = _of_draws(values, level) if batches else np.full((4, np.asarray(own).size), np.nan)
     if isinstance(point, Interval):
-        return point
-    if not batches:
-        return Interval(point, *np.full((2, np.size(point)), np.nan))  # type: ignore[arg-type]
+        low, high = point.low, point.high
+    return Estimated(mean if own is None else own, sd, low, high)
+
+
+def _of_draws(values: Values, level: float) -> Array:
+    """Mean, sd and limits, (4, m)."""
+    batches = values.batches
     count, size = sum(map(len, batches)), batches[0].shape[1]
     # Batches of one draw, as at 100,000 subjects, are joined first. A value that is broadcast is done once.
     batches = [values.draws()] if 8 * len(batches) > count else batches
     distinct = size if any(batch.strides[1] for batch in batches) else 1
-    result, room = np.empty((3, distinct)), np.empty((max(_GATHERED // count, 8), count))
+    result, room = np.empty((4, distinct)), np.empty((max(_GATHERED // count, 8), count))
     for start in range(0, distinct, len(room)):
         columns = slice(start, min(start + len(room), distinct))
         draws = np.concatenate([batch[:, columns].T for batch in batches], axis=1, out=room[: columns.stop - start])
-        result[:, columns] = draws.mean(axis=1), *_percentiles(draws, (1 - level) / 2)
-    mean, low, high = result.repeat(size // distinct, axis=1)
-    return Interval(mean if point is None else point, low, high)
-
-
-def measure(
-    estimate: Estimate, diseased: Sample, statistics: Mapping[Name, Statistic], level: float
-) -> dict[Name, Interval]:
-    """`evaluate`, reduced to intervals."""
-    return {name: interval(values, level) for name, values in evaluate(estimate, diseased, statistics).items()}
+        result[:2, columns] = mean_and_sd(draws)
+        result[2:, columns] = _percentiles(draws, (1 - level) / 2)
+    return result.repeat(size // distinct, axis=1)
 
 
 def _percentiles(draws: Array, share: float) -> tuple[Array, Array]:

@@ -55,9 +55,11 @@ def _first_reaching(fpf: Array, even: bool, u: float) -> np.uint64:
     """The position of the first FPF that u does not exceed."""
     if even:
         return np.uint64(np.int64(np.ceil(u * ((len(fpf) - 1) / ROUNDING))))
-    k = 0
-    for t in fpf:
-        k += t * ROUNDING < u
+    k, length = 0, len(fpf)
+    while length:
+        half = max(length >> 1, 1)
+        k += half * (fpf[np.uint64(k + half - 1)] * ROUNDING < u)
+        length -= half
     return np.uint64(k)
 
 

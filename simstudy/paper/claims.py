@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 
-from simstudy.study.spec import group_sizes
+from simstudy.study.settings import group_sizes
 
 BNP = "<bnp>"  # stands for the sampler being judged
 SIZES = ["50x50", "200x70", "200x200", "300x100"]

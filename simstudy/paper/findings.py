@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from simstudy.paper.claims import BNP, CLAIMS, Check
-from simstudy.scoring.summary import GROUP
-from simstudy.study.spec import group_sizes
+from simstudy.scoring.columns import GROUP
+from simstudy.study.settings import group_sizes
 
 SAMPLERS = ["bnp_published", "bnp"]
 HOLDS, FAILS, CLOSE, UNTESTED = "holds", "does not hold", "too close to call", "not tested"

@@ -12,13 +12,14 @@ import numpy as np
 from simstudy.core.estimate import Estimate, as_estimate
 from simstudy.core.options import Resamples
 from simstudy.core.samples import Sample
-from simstudy.errors import InputError, NotApplicable
+from simstudy.errors import InputError, InvalidEstimate, NotApplicable
 from simstudy.inference.bootstrap import bootstrap
 from simstudy.models.binormal import binormal
 from simstudy.plugins import rscript
-from simstudy.plugins.loading import checked_options, keyword_parameters, load_module, required
+from simstudy.plugins.loading import checked_options, first_line, keyword_parameters, load_module, required
 from simstudy.plugins.sources import is_r
 
+_FLAGS = "resamples_clusters", "resamples_subjects", "takes_missing"
 _COMMON_OPTIONS = {
     "bootstrap": inspect.Parameter("bootstrap", inspect.Parameter.KEYWORD_ONLY, default=0, annotation=Resamples),
     "binormal": inspect.Parameter("binormal", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=bool),
@@ -31,7 +32,10 @@ class Estimator:
     function: Callable[..., Any]
     parameters: Mapping[str, inspect.Parameter]
     description: str = ""
-    resamples_clusters: bool = False
+    # What its file may declare:
+    resamples_clusters: bool = False  # its intervals allow for `sample.cluster`
+    resamples_subjects: bool = False  # its draws are resamples that depend on `rng`, and not on the marker
+    takes_missing: bool = False  # in a study, it gets the incomplete rows too
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The checked options that differ from their defaults."""
@@ -46,10 +50,12 @@ class Estimator:
         elif healthy.cluster is not None and not self.resamples_clusters:
             raise NotApplicable(
                 f"{self.name} assumes independent rows, so it cannot take clusters;"
-                " adaptive_mode, sp_normal, sp_empirical and stratified can"
+                " adaptive_mode, sp_normal, sp_empirical and stratified can. In a study, `clusters: false` ignores them"
             )
         else:
             estimate = as_estimate(function(healthy.copy(), diseased.copy(), rng))
+        if estimate.is_empty:
+            raise InvalidEstimate("fit returned no placement values, and no Estimate with placements, tail or curve")
         return binormal(estimate, diseased) if common.get("binormal") else estimate
 
 
@@ -57,22 +63,21 @@ def from_function(name: str, function: Callable[..., Any], where: str, **known: 
     try:
         inspect.signature(function).bind_partial("healthy", "diseased", "rng")
     except TypeError:
-        code = getattr(function, "__code__", None)
-        line = code.co_firstlineno if code else 1
-        raise InputError(f"{where}, line {line}: fit must be a function of (healthy, diseased, rng, ...)") from None
+        problem = "fit must be a function of (healthy, diseased, rng, ...)"
+        raise InputError(f"{first_line(function, where)}: {problem}") from None
     return Estimator(name, function, keyword_parameters(function, 3), **known)
 
 
 def load_estimator(path: Path, root: Path) -> Estimator:
     if is_r(path):
-        function, parameters = rscript.load(path, root)
-        first_line = path.read_text("utf-8", "replace").partition("\n")[0]
-        return Estimator(path.stem, function, parameters, first_line.lstrip("# ") if first_line[:1] == "#" else "")
+        function, parameters, declared = rscript.load(path, root, _FLAGS)
+        first = path.read_text("utf-8", "replace").partition("\n")[0]
+        return Estimator(path.stem, function, parameters, first.lstrip("# ") if first[:1] == "#" else "", **declared)
     module = load_module(path, root)
     return from_function(
         path.stem,
         required(module, "fit", "def fit(healthy, diseased, rng):"),
         str(path),
         description=(module.__doc__ or "").partition("\n")[0],
-        resamples_clusters=getattr(module, "resamples_clusters", False),
+        **{flag: bool(getattr(module, flag, False)) for flag in _FLAGS},
     )

@@ -8,14 +8,21 @@ from typing import Literal
 
 from simstudy.errors import unknown
 
-Kind = Literal["study", "scenario", "estimator"]
-FOLDERS: dict[Kind, str] = {"study": "conf", "scenario": "scenarios", "estimator": "estimators"}
-_ENDINGS = {"study": ["yaml"], "scenario": ["py"], "estimator": ["R", "r", "py"]}
+Kind = Literal["study", "scenario", "estimator", "estimand", "measure"]
+FOLDERS: dict[Kind, str] = {
+    "study": "conf",
+    "scenario": "scenarios",
+    "estimator": "estimators",
+    "estimand": "estimands",
+    "measure": "measures",
+}
+_ENDINGS = {"study": ["yaml"], "estimator": ["R", "r", "py"]}
+CODE_FOLDERS = [folder for kind, folder in FOLDERS.items() if kind != "study"]
 
 
 @functools.cache
 def built_in(folder: str) -> Path:
-    """Where the package keeps `conf`, `scenarios`, `estimators` or `runners`."""
+    """Where the package keeps one of the FOLDERS, or `runners`."""
     return Path(str(importlib.resources.files(f"simstudy.{folder}"))).resolve()
 
 
@@ -26,7 +33,9 @@ def available(kind: Kind, root: Path) -> dict[str, Path]:
         # By name, so that mine.py wins over mine.R.
         files = (name.rpartition(".") for name in sorted(os.listdir(folder))) if folder.is_dir() else ()
         found |= {
-            stem: folder / f"{stem}.{end}" for stem, _, end in files if end in _ENDINGS[kind] and stem[:1] not in "_."
+            stem: folder / f"{stem}.{end}"
+            for stem, _, end in files
+            if end in _ENDINGS.get(kind, ["py"]) and stem[:1] not in "_."
         }
     return dict(sorted(found.items()))
 

@@ -1,4 +1,4 @@
-"""Running a scenario's or an estimator's Python file, and checking the options given to it."""
+"""Running a user's or a built-in Python file, and checking the options given to it."""
 
 import importlib
 import inspect
@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import PydanticUserError
 
 from simstudy.errors import InputError, unknown
+from simstudy.plugins.finding import CODE_FOLDERS
 from simstudy.plugins.sources import dependencies, parse
 from simstudy.validation import validated
 
@@ -25,7 +26,7 @@ def load_module(path: Path, root: Path) -> types.ModuleType:
     _users_files.update(map(str, dependencies(path, root)))
     for name, module in list(sys.modules.items()):
         users = getattr(module, "__dict__", {}).get("__file__") in _users_files and not name.startswith("simstudy")
-        if users or name.partition(".")[0] in ("scenarios", "estimators"):
+        if users or name.partition(".")[0] in CODE_FOLDERS:
             del sys.modules[name]
     # Last on the path, so that a user's random.py hides nothing.
     sys.path[:] = [entry for entry in sys.path if entry not in _users_folders]
@@ -46,16 +47,24 @@ def load_module(path: Path, root: Path) -> types.ModuleType:
 
 
 @contextmanager
-def errors_located(path: Path) -> Iterator[None]:
+def errors_located(path: Path, sparing: tuple[type[Exception], ...] = ()) -> Iterator[None]:
     """Turn an exception into one line that says where in the user's file it arose."""
     try:
         yield
+    except sparing:
+        raise
     except Exception as error:
         if isinstance(error, InputError) and ", line " in str(error):
             raise
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in _users_files]
         where = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else str(path)
         raise InputError(f"{where}: {describe(error)}") from error
+
+
+def first_line(function: Any, path: Path | str) -> str:
+    """Where a function of that file starts, for messages."""
+    code = getattr(function, "__code__", None)
+    return f"{code.co_filename}, line {code.co_firstlineno}" if code else f"{path}, line 1"
 
 
 def describe(error: BaseException) -> str:
@@ -97,6 +106,25 @@ def checked_options(
             with suppress(PydanticUserError):  # a type that pydantic cannot check
                 value = validated(kind, value, f"option {name} of {label}")
         default = named[name].default if name in named else inspect.Parameter.empty
-        if type(value) is not type(default) or value != default:
+        if not same_value(value, default):
             options[name] = value
     return options
+
+
+def with_defaults(parameters: Mapping[str, inspect.Parameter], options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: p.default for name, p in parameters.items() if p.default is not p.empty} | dict(options)
+
+
+def canonical(value: Any) -> Any:
+    """With whole numbers as integers, so that 0 and 0.0 have one label and one fingerprint."""
+    if isinstance(value, Mapping):
+        return {key: canonical(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [canonical(each) for each in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value
+
+
+def same_value(first: Any, second: Any) -> bool:
+    """0 is 0.0, but not false."""
+    first, second = canonical(first), canonical(second)
+    return type(first) is type(second) and first == second

@@ -1,5 +1,6 @@
 """Estimators written in R. Each fit has an Rscript of its own, which lives as long as its Estimate."""
 
+import dataclasses
 import inspect
 import json
 import os
@@ -7,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from simstudy.core.samples import Covariates, Levels, Sample
 from simstudy.errors import InputError, InvalidEstimate, NotApplicable, unknown
 from simstudy.plugins.finding import built_in
 
-_FIELDS = "placements", "weights", "threshold", "curve", "area", "draws", "diagnostics"
+_FIELDS = [field.name for field in dataclasses.fields(Estimate) if field.name != "posterior"]
 
 
 class RError(InputError):
@@ -73,6 +74,10 @@ def _close(process: subprocess.Popen, *files: Any) -> None:
 
 def _literal(value: Any) -> str:
     """R's notation for a value. Text is sent as code points, so that none of it can be taken for code."""
+    if isinstance(value, np.ndarray) and value.ndim == 2:
+        return f"matrix({_literal(value.ravel('F'))},{len(value)})"
+    if isinstance(value, np.ndarray) and value.dtype == object:  # levels, of which some are missing
+        return f"c({','.join('NA' if level is None else _literal(level) for level in value)})"
     if isinstance(value, np.ndarray | np.generic):
         return _literal(value.tolist())
     if isinstance(value, Mapping):
@@ -86,20 +91,24 @@ def _literal(value: Any) -> str:
     return str(value) if isinstance(value, int) else float(value).hex().replace("inf", "Inf").replace("nan", "NaN")
 
 
-def load(path: Path, root: Path) -> tuple[Callable[..., Estimate], dict[str, inspect.Parameter]]:
-    """The file's `fit` as a Python estimator, and its options."""
+def load(
+    path: Path, root: Path, flags: Sequence[str]
+) -> tuple[Callable[..., Estimate], dict[str, inspect.Parameter], dict[str, bool]]:
+    """The file's `fit` as a Python estimator, its options, and which of the flags it sets."""
 
     def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, **options: Any) -> Estimate:
         session, levels = _Session(path, root), {name: Levels(healthy, name).values for name in healthy.factors}
-        groups = [{"y": g.y, "x": g.x, "factors": g.factors, "by": g.by} for g in (healthy, diseased)]
+        groups = [
+            {"y": g.y, "x": g.x, "factors": g.factors, "by": g.by, "cluster": g.cluster} for g in (healthy, diseased)
+        ]
         return _estimate(session, session.call("run_fit", *groups, levels, options, int(rng.integers(2**31))))
 
-    parameters = {}
-    for name, default in _Session(path, root).formals["list"].items():
+    parameters, session = {}, _Session(path, root)
+    for name, default in session.formals["list"].items():
         kind = inspect.Parameter.VAR_KEYWORD if name == "..." else inspect.Parameter.KEYWORD_ONLY
         has_default = {"default": _RDefault(default)} if default else {}
         parameters[name] = inspect.Parameter("option", kind, **has_default)
-    return fit, parameters
+    return fit, parameters, {flag: bool(_decoded(session, session.call("is_set", flag))) for flag in flags}
 
 
 class _RDefault(str):
@@ -127,7 +136,8 @@ def _decoded(session: _Session, value: Any) -> Any:
 
         def function(*arguments: Any) -> Any:
             frame = isinstance(arguments[0], Covariates) and arguments[0].size
-            sent = (np.ravel(each) if isinstance(each, np.ndarray) else each for each in arguments)
+            # A column, with a value for each draw, is a vector in R.
+            sent = (np.ravel(each) if np.shape(each)[1:] == (1,) else each for each in arguments)
             return _decoded(session, session.call("call_function", value["function"], frame, *sent))
 
         return function

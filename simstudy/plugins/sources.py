@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
-from simstudy.plugins.finding import built_in
+from simstudy.plugins.finding import CODE_FOLDERS, built_in
 
 _PACKAGE = Path(__file__).parents[1]
 _NUMERICAL = [f"{package}/**/*.py" for package in ("kernels", "core", "inference", "models", "simulation")]
-_NUMERICAL += ["plugins/estimator.py", "study/fitting.py"]
+_NUMERICAL += ["plugins/estimator.py", "study/fitting.py", "study/seeing.py", "observe.py"]
 _R_SOURCE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"']+)["']""")
 
 
@@ -35,7 +35,7 @@ def parse(path: Path) -> ast.Module:
 
 
 def dependencies(path: Path, root: Path) -> list[Path]:
-    """A file, and those that it imports from the user's folder or the built-in scenarios and estimators."""
+    """A file, and those that it imports from the user's folder or the built-in files of any kind."""
     found, queue = {path}, [path]
     while queue:
         current = queue.pop()
@@ -64,7 +64,7 @@ def _imported(path: Path, folders: list[Path]) -> Iterator[Path]:
             if parts[0] != "simstudy":
                 modules = [start.joinpath(*parts[: k + 1]) for start in starts for k in range(len(parts))]
                 yield from (file for m in modules for file in (m.with_name(f"{m.name}.py"), m / "__init__.py"))
-            elif parts[1:2] in (["scenarios"], ["estimators"]) and parts[2:]:
+            elif parts[2:] and parts[1] in CODE_FOLDERS:
                 yield built_in(parts[1]) / f"{parts[2]}.py"
 
 

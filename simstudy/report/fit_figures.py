@@ -1,13 +1,18 @@
 """The figures of an analysis of one dataset, and of a scenario's check."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from simstudy.core.samples import Array, Sample
 from simstudy.report import style
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _ROC_LABELS = "False positive fraction", "True positive fraction"
 
@@ -73,7 +78,8 @@ def scenario(healthy: Sample, diseased: Sample, fpf: Array, curves: Mapping[str,
     groups = {"Healthy": "#0072B2", "Diseased": "#D55E00"}
     for axis, name in zip(data_axes, names, strict=True):
         for sample, colour in zip((healthy, diseased), groups.values(), strict=True):
-            axis.scatter(sample.x[name], sample.y, s=4, color=colour, alpha=0.6, linewidths=0)
+            seen = sample.take(np.flatnonzero(sample.complete))
+            axis.scatter(seen.x[name], seen.y, s=4, color=colour, alpha=0.6, linewidths=0)
     looks = {name: {"color": "black", "linestyle": dashes} for name, dashes in zip(curves, ["-", ":"], strict=True)}
     for name, tpf in curves.items():
         roc_axis.plot(fpf, tpf, **looks[name])  # type: ignore[arg-type]

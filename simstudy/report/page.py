@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from simstudy.files import write_atomically
+from simstudy.report.style import styled
 from simstudy.report.tables import Table
 
 _WRITTEN = ".report-files.json"
@@ -33,8 +34,6 @@ class Section:
 
 def render(plot: Plot) -> tuple[bytes, bytes]:
     """A plot as PNG and PDF."""
-    from simstudy.report.style import styled  # text output should not wait for matplotlib to load
-
     png, pdf = io.BytesIO(), io.BytesIO()
     with styled():
         figure = plot.draw()

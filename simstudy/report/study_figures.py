@@ -13,9 +13,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
+from simstudy.core.grids import FPF
 from simstudy.report import style
-from simstudy.report.style import GUIDE, SCORES, estimand_title
-from simstudy.study.spec import group_sizes
+from simstudy.report.style import GUIDE, SCORES
+from simstudy.study.settings import group_sizes
 
 _SIZE_LABEL = "Sample size (healthy, diseased)"
 _MARKERS = "os^Dv<>P"
@@ -28,6 +29,7 @@ class Names:
     scenarios: Mapping[str, str]  # label -> title
     sizes: Sequence[str]
     colours: Mapping[str, str]
+    estimands: Mapping[str, str]  # label -> title
 
     def present(self, rows: pd.DataFrame) -> tuple[list[str], dict[str, str]]:
         """The scenarios, and the estimators with their colours, that the rows hold."""
@@ -95,25 +97,30 @@ def means(names: Names, summary: pd.DataFrame, score: str, label: str, guide: fl
         axis.axhline(guide, **GUIDE)
         axis.vlines(rows["place"], rows[score] - margin, rows[score] + margin, colors=rows["colour"], linewidth=0.9)
         axis.scatter(rows["place"], rows[score], c=rows["colour"], s=11, linewidths=0, zorder=3)
+        if score == "rejection":
+            axis.set_ylim(-0.04, min(axis.get_ylim()[1], 1.04))
         if score == "coverage" and guide:
             axis.set_ylim(max(min(axis.get_ylim()[0], guide - 0.1), -0.04), min(axis.get_ylim()[1], 1.04))
     return style.finish(figure, _SIZE_LABEL, label, names.present(summary)[1])
 
 
-def curves(names: Names, bands: pd.DataFrame, x: str, y: str, pooled: Mapping[str, Sequence[float]]) -> Figure:
+def curves(
+    names: Names, bands: pd.DataFrame, x: str, y: str, pooled: Mapping[str, Sequence[float]], roc: bool
+) -> Figure:
     """Mean estimates with their simulation bands and the truth: scenarios down, estimators across."""
-    (scenarios, colours), roc = names.present(bands), bands["estimand"].iloc[0] == "aroc"
+    scenarios, colours = names.present(bands)
     side = min(1.5, 6.3 / len(colours))
     sharing = {"sharex": "all" if roc else "row", "sharey": "row"}
     figure, axes = style.grid(
         len(scenarios), len(colours), side * (0.93 if roc else 1.1), max(side * len(colours) + 0.9, 3), **sharing
     )
-    for (label, estimator, _), rows in bands.groupby(["scenario", "estimator", "estimand"], observed=True):
+    line = ((bands["at"].diff() <= 0) | (bands["point"] == 1)).cumsum()  # a grid has one for each level of a factor
+    for (label, estimator, _), rows in bands.groupby(["scenario", "estimator", line], observed=True):
         axis = axes[scenarios.index(label), list(colours).index(estimator)]
         style.band(axis, rows["at"].to_numpy(), rows[["mean", "low", "high"]].to_numpy().T, colours[estimator])
-        axis.plot(rows["at"].to_numpy(), rows["truth"].to_numpy(), **GUIDE)
+        axis.plot(rows["at"].to_numpy(), rows["truth"].to_numpy(), **GUIDE, marker="_" * (len(rows) == 1))
         if label in pooled:
-            axis.plot(rows["at"].to_numpy(), pooled[label], color="black", linewidth=0.8, linestyle=":")
+            axis.plot(FPF, pooled[label], color="black", linewidth=0.8, linestyle=":")
     for label, row in zip(scenarios, axes, strict=True):
         row[0].set_ylabel(textwrap.fill(names.scenarios[label], int(side * 16)), fontsize=7)
         for axis in (axis for axis in row if not axis.lines):
@@ -131,7 +138,7 @@ def curves(names: Names, bands: pd.DataFrame, x: str, y: str, pooled: Mapping[st
 def coverage_along_fpf(names: Names, bands: pd.DataFrame, level: float) -> Figure:
     figure, axes = names.panels(bands, 5, 1.5, sharex=True, sharey=True)
     for (label, estimator), rows in bands.groupby(["scenario", "estimator"], observed=True):
-        axes[label].plot(*rows[["at", "coverage"]].to_numpy()[1:-1].T, color=names.colours[estimator], linewidth=0.8)
+        axes[label].plot(*rows[["at", "coverage"]].to_numpy().T, color=names.colours[estimator], linewidth=0.8)
     for axis in axes.values():
         axis.axhline(level, **GUIDE)
         style.roc_axes(axis)
@@ -147,17 +154,17 @@ def _size_legend(names: Names) -> dict[str, Any]:
     return {f"n = {h}, {d}": {"marker": marker, "color": "black", "linestyle": ""} for (h, d), marker in markers}
 
 
-def accuracy_against_time(names: Names, summary: pd.DataFrame) -> Figure:
+def accuracy_against_time(names: Names, summary: pd.DataFrame, label: str) -> Figure:
     figure, axes = names.panels(summary, 4, 1.5, sharex=True)
-    for (label, *size), rows in summary.groupby(["scenario", "n_healthy", "n_diseased"], observed=True):
+    for (scenario, *size), rows in summary.groupby(["scenario", "n_healthy", "n_diseased"], observed=True):
         colours, marker = ([names.colours[each] for each in rows["estimator"]], _size_markers(names)[size[0], size[1]])
-        axes[label].scatter(rows["seconds"].clip(1e-6), rows["ermse"], c=colours, marker=marker, s=12, linewidths=0)
+        axes[scenario].scatter(rows["seconds"].clip(1e-6), rows["ermse"], c=colours, marker=marker, s=12, linewidths=0)
     for axis in axes.values():
         axis.set_xscale("log")
         axis.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
         axis.set_ylim(0, max(axis.get_ylim()[1], 1e-4))
     legend = names.present(summary)[1] | _size_legend(names)
-    return style.finish(figure, "CPU seconds a fit", "Mean ERMSE of the AROC", legend)
+    return style.finish(figure, "CPU seconds a fit", label, legend)
 
 
 def sweep(names: Names, summary: pd.DataFrame, parameter: str) -> Figure:
@@ -172,5 +179,5 @@ def sweep(names: Names, summary: pd.DataFrame, parameter: str) -> Figure:
     for axis, title in zip(axes[0], SCORES.values(), strict=True):
         axis.set_title(title)
     for axis, estimand in zip(axes[:, 0], estimands, strict=True):
-        axis.set_ylabel(estimand_title(estimand))
+        axis.set_ylabel(textwrap.fill(names.estimands[estimand], 22))
     return style.finish(figure, parameter, "", names.present(summary)[1] | _size_legend(names))

@@ -1,5 +1,7 @@
 """The tables of a study."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from simstudy.paper import findings
@@ -7,7 +9,7 @@ from simstudy.paper.claims import CLAIMS
 from simstudy.report.style import SCORES
 from simstudy.report.tables import Table, number, with_mcse
 from simstudy.scoring.results import Results
-from simstudy.study.spec import KEY, Key, replay_command
+from simstudy.study.keys import KEY, Key, replay_command
 
 _COUNTS = {"n": "Fits", "n_failed": "Failed", "n_not_applicable": "Not applicable", "n_missing": "Missing"}
 _MOST_FAILURES = 200
@@ -28,16 +30,31 @@ def score_table(name: str, caption: str, rows: pd.DataFrame, columns: dict[str, 
     return Table(name, caption, pd.DataFrame({**_cells(rows), **estimand, **means, **counts}), rows)
 
 
-def truth_table(results: Results) -> Table:
+def other_tables(results: Results) -> Iterator[Table]:
+    yield _truth_table(results)
+    if len(rows := results.diagnostics):
+        columns = {"mean": "Mean"} | ({"rejection": "Rejection"} if rows["rejection"].notna().any() else {})
+        table = score_table("diagnostics", "The estimators' own diagnostics (MCSE).", rows, columns)
+        table.shown.insert(3, "Diagnostic", rows["diagnostic"])
+        table.shown.insert(5, "Median", rows["median"].map(lambda median: number(median, 4)))
+        yield table
+
+
+def _truth_table(results: Results) -> Table:
+    titles = {label: entry.title for label, entry in results.study.estimands.items()}
     rows = pd.DataFrame(
-        [label, t.values["aauc"][0], t.values["paauc"][0], t.error, t.pooled_auc, t.pooled_error]
-        for label, t in results.truths.items()
-    ).set_axis(["Scenario", "AAUC", "pAAUC", "Numerical error", "Pooled AUC", "Error of the pooled ROC"], axis=1)
-    shown = {name: rows[name].map(lambda v: number(v, 6)) for name in ("AAUC", "pAAUC", "Pooled AUC")}
-    errors = {name: rows[name].map("{:.0e}".format) for name in ("Numerical error", "Error of the pooled ROC")}
-    return Table(
-        "truth", f"True areas. The pAAUC runs to FPF {results.study.paauc_fpf:g}.", rows.assign(**shown, **errors), rows
+        {
+            "Scenario": scenario,
+            **{titles[label]: values[0] for label, values in truth.values.items() if len(values) == 1},
+            "Numerical error": truth.error,
+            "Pooled AUC": truth.pooled_auc,
+            "Error of the pooled ROC": truth.pooled_error,
+        }
+        for scenario, truth in results.truths.items()
     )
+    shown = {name: rows[name].map(lambda value: number(value, 6)) for name in rows.columns[1:]}
+    errors = {name: rows[name].map("{:.0e}".format) for name in ("Numerical error", "Error of the pooled ROC")}
+    return Table("truth", "The true values of the estimands that are one number.", rows.assign(**shown | errors), rows)
 
 
 def failure_table(results: Results) -> Table:

@@ -1,16 +1,16 @@
 """The look that all figures share."""
 
-import io
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+if TYPE_CHECKING:  # matplotlib loads with the first figure, so that text output does not wait for it
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 WIDTH = 7.2  # inches: a journal's two columns
 # Okabe and Ito's colour-blind-safe palette for the built-ins, and Tol's for the rest.
@@ -50,24 +50,14 @@ _RC: Any = {
     },
 }
 GUIDE: Any = {"color": "black", "linewidth": 0.6, "linestyle": (0, (3, 2))}
-ESTIMANDS = {"aroc": "AROC", "aroc_interior": "AROC without its ends", "aauc": "AAUC", "paauc": "pAAUC"}
 SCORES = {"ermse": "ERMSE", "bias": "Bias", "coverage": "Coverage", "width": "Interval width"}
-
-
-class _Figure(Figure):
-    def _repr_png_(self) -> bytes:
-        """So that a notebook shows it, although pyplot has never heard of it."""
-        self.savefig(png := io.BytesIO(), format="png", dpi=130)
-        return png.getvalue()
 
 
 def styled() -> AbstractContextManager:
     """Figures are made, and saved, inside this."""
+    import matplotlib
+
     return matplotlib.rc_context(_RC)
-
-
-def estimand_title(estimand: str) -> str:
-    return ESTIMANDS.get(estimand) or f"threshold at FPF {estimand.removeprefix('threshold_')}"
 
 
 def colours(labels: Iterable[str]) -> dict[str, str]:
@@ -78,7 +68,9 @@ def colours(labels: Iterable[str]) -> dict[str, str]:
 
 def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing: Any) -> tuple[Figure, Any]:
     """A figure with `height` inches a row, and its axes as a matrix."""
-    figure = _Figure(figsize=(width, rows * height + 0.75), layout="constrained")
+    from simstudy.report.canvas import Canvas
+
+    figure = Canvas(figsize=(width, rows * height + 0.75), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
@@ -98,6 +90,8 @@ def panels(titles: Sequence[str], most_columns: int, height: float, **sharing: A
 
 def finish(figure: Figure, x: str, y: str, legend: Mapping[str, Any] | None = None) -> Figure:
     """Label the axes, and put a legend above. A legend entry is a colour, or a line's properties."""
+    from matplotlib.lines import Line2D
+
     if x:
         figure.supxlabel(x)
     if y:

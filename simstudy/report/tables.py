@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from simstudy.files import as_text_cell
+
 
 def number(value: float, digits: int = 3) -> str:
     """With `digits` decimals, or more if the value would otherwise show as 0."""
@@ -59,11 +61,10 @@ class Table:
         return f"{first}\n\\caption{{{caption[:-2].strip()}}} \\\\\n{rest}\n"
 
     def csv(self) -> str:
-        def inert(cell: Any) -> Any:  # a spreadsheet would run it as a formula
-            return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?![\d.e (),-]*$)", cell) else cell
-
         frame = self.shown if self.values is None else self.values
-        return frame.astype(object).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+        return (
+            frame.astype(object).map(as_text_cell).rename(columns=as_text_cell).to_csv(index=False, lineterminator="\n")
+        )
 
     def _tabulate(self, form: str, escape: Any) -> str:
         rows = [[escape(cell) for cell in row] for row in self.rows()]

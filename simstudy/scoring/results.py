@@ -1,27 +1,35 @@
-"""Everything that is derived from a folder's fits. They are read one scenario and size at a time."""
+"""Everything that is derived from a folder's fits."""
 
-import json
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-import numpy as np
 import pandas as pd
 
-from simstudy.core.grids import FPF
-from simstudy.core.samples import Array
+from simstudy.errors import unknown
 from simstudy.files import write_atomically
-from simstudy.scoring import scores as scoring
+from simstudy.scoring.cells import replicates_of
+from simstudy.scoring.columns import BUILT_IN_MEASURES, GROUP, SCORES, Parameters
+from simstudy.scoring.diagnostics import numeric_diagnostics, summarised
+from simstudy.scoring.measuring import UsersMeasures, measures_of
+from simstudy.scoring.scores import bands_of, estimates_of, scores_of
 from simstudy.scoring.summary import summarise
 from simstudy.simulation.record import Truth
+from simstudy.store.folder import read_study
 from simstudy.store.parts import PartsMoved, Store
 from simstudy.store.truths import truth_of
-from simstudy.study.plan import ledger, tally
-from simstudy.study.spec import CELL, KEY, Study
+from simstudy.study import plan
+from simstudy.study.keys import CELL, KEY
+from simstudy.study.spec import Study
 
+T = TypeVar("T")
 _ATTEMPTS = 5
-_SCORE_COLUMNS = [*CELL, "estimator", "replicate", "estimand", *scoring.SCORES]
-_CURVE_COLUMNS = [*CELL, "estimator", "estimand", "at", "truth", "mean", "low", "high", "coverage"]
+_SAVED = "scores", "summary", "curves", "diagnostics"
+_SCORE_COLUMNS = [*CELL, "estimator", "replicate", "estimand", *SCORES]
+_CURVE_COLUMNS = [*GROUP, "at", "truth", "mean", "low", "high", "coverage", "point"]
+_ESTIMATE_COLUMNS = [*KEY, "estimand", "status", "point", "at", "estimate", "se", "low", "high", "truth"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,83 +43,112 @@ class Results:
     scores: pd.DataFrame
     summary: pd.DataFrame
     curves: pd.DataFrame
-    criteria: pd.DataFrame
+    diagnostics: pd.DataFrame
+    fit_diagnostics: pd.DataFrame
     failures: pd.DataFrame
 
     def __repr__(self) -> str:
         return f"<Results of {self.study.name} in {self.folder}: {self.counts}>"
 
+    @property
+    def criteria(self) -> pd.DataFrame:
+        """Each fit's WAIC and LPML."""
+        own = self.fit_diagnostics.reindex(columns=[*KEY, "waic", "lpml"]).dropna().reset_index(drop=True)
+        return Parameters(self.study).added_to(own)
+
+    def estimates(self, *estimands: str) -> pd.DataFrame:
+        """A row for each fit and point of these estimands, or of all: its estimate, SE and limits, and the truth."""
+        return _retried(lambda: pd.concat(self.estimates_by_cell(estimands), ignore_index=True))
+
+    def estimates_by_cell(self, estimands: Sequence[str]) -> Iterator[pd.DataFrame]:
+        """The same in pieces, which have the same columns. The first is empty."""
+        for label in (label for label in estimands if label not in self.study.estimands):
+            raise unknown("estimand in this study,", label, self.study.estimands)
+        labels = list(dict.fromkeys(estimands or self.study.estimands))
+        store, parameters = Store(self.folder, repair=False), Parameters(self.study)
+        places = _places(self.truths, labels)
+        kinds = {**_kinds(self.study), "status": plan.STATUS, **places}
+        columns = [*_ESTIMATE_COLUMNS, *places]
+        yield parameters.added_to(_joined([], columns, kinds))
+        for each in replicates_of(store, self.study, plan.ledger(self.study, store.index), self.truths, labels):
+            yield parameters.added_to(_joined([estimates_of(each)], columns, kinds))
+
     def save(self) -> None:
-        for name in "scores", "summary", "curves":
+        for name in _SAVED:
             table = getattr(self, name)
             text = dict.fromkeys(table.select_dtypes("category"), "str")
             write_atomically(self.folder / f"{name}.parquet", table.astype(text).to_parquet(index=False))
 
 
-def derive(folder: Path, study: Study) -> Results:
-    """Score those of the folder's fits that belong to the study."""
+def load(folder: str | PathLike[str]) -> Results:
+    """What `run` returned for a results folder. It fits nothing, writes nothing, and runs none of the user's files."""
+    return derive(Path(folder), read_study(Path(folder)), read_only=True)
+
+
+def derive(folder: Path, study: Study, *, read_only: bool = False) -> Results:
+    """Score those of the folder's fits that belong to the study. With `read_only`, no file is written or run."""
     truths = {label: truth_of(study, label, folder) for label in study.scenarios}
+    users = UsersMeasures(study, folder, run_files=not read_only)
+    results = _retried(lambda: _derive(Store(folder, repair=not read_only), folder, study, truths, users))
+    users.save()
+    return results
+
+
+def _retried(read: Callable[[], T]) -> T:
     for _ in range(_ATTEMPTS - 1):
         try:
-            return _derive(folder, study, truths)
+            return read()
         except PartsMoved:
             continue
-    return _derive(folder, study, truths)
+    return read()
 
 
-def _derive(folder: Path, study: Study, truths: dict[str, Truth]) -> Results:
-    store = Store(folder)
-    fits = ledger(study, store.index)
-    pairs = [(label, name) for label, truth in truths.items() for name in scoring.true_values(truth)]
-    kinds = {
-        "scenario": fits["scenario"].dtype,
-        "estimator": fits["estimator"].dtype,
-        "estimand": pd.CategoricalDtype(list(dict.fromkeys(name for _, name in pairs))),
-    }
-    scores, curves, criteria = [], [], []
-    for (label, *_), cell in fits[fits["status"] == "ok"].groupby(CELL, observed=True, sort=False):
-        table, keys = store.read(cell, [*scoring.COLUMNS, "diagnostics"]), cell[KEY].reset_index(drop=True)
-        for estimand, values in scoring.estimates(table, truths[label]):
-            named = keys.assign(estimand=pd.Categorical([estimand], dtype=kinds["estimand"]).repeat(len(keys)))
-            scores.append(named.assign(**scoring.score(estimand, values, truths[label])).dropna(subset="ermse"))
-            if estimand == "aroc" or estimand.startswith("threshold"):
-                curves += _bands(named, estimand, values, truths[label])
-        criteria.append(keys.join(_criteria(table["diagnostics"].to_pylist())).dropna())
-
-    def joined(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-        table = pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns, dtype=float)
-        return table.astype({name: kind for name, kind in kinds.items() if name in columns})
-
-    all_scores, failed = joined(scores, _SCORE_COLUMNS), fits[fits["status"] == "failed"]
-    estimands = joined([pd.DataFrame(pairs, columns=["scenario", "estimand"])], ["scenario", "estimand"])
-    return Results(
-        folder,
-        study,
-        truths,
-        tally(fits),
+def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], users: UsersMeasures) -> Results:
+    fits, kinds = plan.ledger(study, store.index), _kinds(study)
+    scores, curves, measures = [], [], list[dict]()
+    for each in replicates_of(store, study, fits, truths, list(study.estimands)):
+        scores.append(scores_of(each))
+        measures += measures_of(each, study.versus, users)
+        if len(each.truth.values) > 1 and not each.entry.part_of:
+            curves.append(bands_of(each))
+    made = fits[fits["current"]]
+    notes = store.read(made["row"], ["diagnostics", "dropped"])
+    fits["dropped"] = pd.Series(notes["dropped"].to_numpy(), made.index)
+    keys, diagnostics = made[KEY].reset_index(drop=True), numeric_diagnostics(notes["diagnostics"].to_pylist())
+    all_scores, places = _joined(scores, _SCORE_COLUMNS, kinds), _places(truths, study.estimands)
+    measured = [name + end for name in [*BUILT_IN_MEASURES, *study.measures] for end in ("", "_mcse")]
+    summary = summarise(study, truths, all_scores, fits).astype(kinds)
+    tables = (
         all_scores,
-        summarise(all_scores, fits, estimands),
-        joined(curves, _CURVE_COLUMNS),
-        joined(criteria, [*KEY, "waic", "lpml"]),
-        store.read(failed, [*KEY, "message", "traceback"]).to_pandas(),
+        summary.merge(_joined([pd.DataFrame(measures)], [*GROUP, *measured], kinds), how="left", on=GROUP),
+        _joined(curves, [*_CURVE_COLUMNS, *places], kinds | places),
+        summarised(keys, diagnostics, study.level),
+        keys.join(diagnostics.rename(columns={name: f"diagnostic_{name}" for name in KEY}))[
+            diagnostics.notna().any(axis=1)
+        ].reset_index(drop=True),
+        store.read(plan.failed_rows(study, fits), [*KEY, "message", "traceback"]).to_pandas(),
     )
+    return Results(folder, study, truths, plan.tally(fits), *map(Parameters(study).added_to, tables))
 
 
-def _bands(keys: pd.DataFrame, estimand: str, values: Array, truth: Truth) -> list[pd.DataFrame]:
-    """Each estimator's mean curve, 95% simulation band and pointwise coverage."""
-    at = FPF if estimand == "aroc" else next(iter(truth.threshold_grid.values()))
-    covered, bands = scoring.covered(estimand, values, truth), []
-    for rows in keys.groupby("estimator", observed=True).indices.values():
-        if len(rows := rows[~np.isnan(values[0, rows, 0])]):
-            low, high = np.quantile(values[0, rows], [0.025, 0.975], axis=0)
-            coverage = pd.DataFrame(covered[rows]).mean().to_numpy()
-            band = {"at": at, "truth": truth.values[estimand], "mean": values[0, rows].mean(axis=0)}
-            bands.append(pd.DataFrame({**keys.iloc[rows[0]], **band, "low": low, "high": high, "coverage": coverage}))
-    return bands
+def _kinds(study: Study) -> dict[str, object]:
+    """The keys' types. Labels are in the study's order."""
+    labels = {name: pd.CategoricalDtype(list(study.entries(name))) for name in ("scenario", "estimator", "estimand")}
+    return {**labels, "n_healthy": int, "n_diseased": int}
 
 
-def _criteria(diagnostics: list[str]) -> pd.DataFrame:
-    found: list[Any] = [json.loads(text) if "waic" in text else {} for text in diagnostics]
-    return pd.DataFrame(
-        {name: pd.to_numeric([each.get(name) for each in found], "coerce") for name in ("waic", "lpml")}
-    )
+def _places(truths: dict[str, Truth], estimands: Collection[str]) -> dict[str, object]:
+    """The columns that say at which covariates a value lies, where `at` does not, with their types."""
+    kinds: dict[str, object] = {}
+    for truth in truths.values():
+        for own in (truth.estimands[label] for label in estimands if label in truth.estimands):
+            for name, column in own.other_places.items():
+                kinds[name] = "str" if isinstance(column[0], str) or kinds.get(name) == "str" else float
+    return kinds
+
+
+def _joined(tables: list[pd.DataFrame], columns: list[str], kinds: dict[str, object]) -> pd.DataFrame:
+    tables = [table for table in tables if len(table)] or [pd.DataFrame(columns=columns, dtype=float)]
+    kinds = {**kinds, "replicate": int, "point": int}
+    table = pd.concat(tables, ignore_index=True).reindex(columns=columns)
+    return table.astype({name: kind for name, kind in kinds.items() if name in columns})

@@ -1,58 +1,49 @@
-"""Scores of fits against the truth."""
-
-from collections.abc import Iterator
+"""Scores of single fits against the truth, and their course along a curve."""
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
 from simstudy.core.samples import Array
-from simstudy.simulation.record import Truth
-
-SCORES = ["ermse", "bias", "coverage", "width"]
-SCALARS = ["aauc", "paauc"]
-COLUMNS = [f"{name}{suffix}" for name in ("aroc", *SCALARS, "threshold") for suffix in ("", "_low", "_high")]
-_LEAST_ERROR = 1e-6  # no probability's truth is claimed to be more accurate
-_THRESHOLD_ERROR = 1e-9  # relative
+from simstudy.scoring.cells import Replicates
+from simstudy.scoring.columns import GROUP
 
 
-def true_values(truth: Truth) -> dict[str, Array]:
-    """Each estimand's truth on its grid."""
-    values = {name: np.array(each) for name, each in truth.values.items()}
-    return {"aroc": values["aroc"], "aroc_interior": values["aroc"][1:-1], **values}
-
-
-def estimates(fits: pa.Table, truth: Truth) -> Iterator[tuple[str, Array]]:
-    """Each estimand's estimates, lower limits and upper limits, (3, fits, grid); NaN where a fit has none."""
-
-    def matrices(name: str, size: int) -> Array:
-        result = np.full((3, len(fits), size), np.nan)
-        for matrix, suffix in zip(result, ("", "_low", "_high"), strict=True):
-            column = fits[f"{name}{suffix}"].combine_chunks()
-            values = column.drop_null() if name in SCALARS else column.flatten()
-            matrix[column.is_valid().to_numpy(zero_copy_only=False)] = values.to_numpy().reshape(-1, size)
-        return result
-
-    aroc = matrices("aroc", len(truth.values["aroc"]))
-    yield from [("aroc", aroc), ("aroc_interior", aroc[..., 1:-1])]
-    yield from ((name, matrices(name, 1)) for name in SCALARS)
-    if names := [name for name in truth.values if name.startswith("threshold")]:
-        thresholds = matrices("threshold", len(names) * len(truth.values[names[0]]))
-        yield from zip(names, np.split(thresholds, len(names), axis=2), strict=True)
-
-
-def covered(estimand: str, values: Array, truth: Truth) -> Array:
-    """Whether each interval holds the truth, to its numerical accuracy, (fits, grid); NaN without an interval."""
-    true, (_, low, high) = true_values(truth)[estimand], values
-    slack = _THRESHOLD_ERROR * np.abs(true) if estimand.startswith("threshold") else max(truth.error, _LEAST_ERROR)
+def _covered(replicates: Replicates) -> Array:
+    """Whether each interval holds the truth, to its numerical accuracy, (fits, points); NaN without an interval."""
+    true, slack, (*_, low, high) = np.array(replicates.truth.values), replicates.tolerance, replicates.values
     return np.where(np.isnan(low), np.nan, (low <= true + slack) & (high >= true - slack))
 
 
-def score(estimand: str, values: Array, truth: Truth) -> dict[str, Array]:
-    """The SCORES of each fit."""
-    error = values[0] - true_values(truth)[estimand]
-    return {
-        "ermse": np.sqrt(np.mean(error**2, axis=1)),
-        "bias": error.mean(axis=1),
-        "coverage": covered(estimand, values, truth).mean(axis=1),
-        "width": (values[2] - values[1]).mean(axis=1),
-    }
+def scores_of(replicates: Replicates) -> pd.DataFrame:
+    """The SCORES of each fit that has the estimand."""
+    estimate, _, low, high = replicates.values
+    error = estimate - replicates.truth.values
+    return replicates.keys.assign(
+        ermse=np.sqrt(np.mean(error**2, axis=1)),
+        bias=error.mean(axis=1),
+        coverage=_covered(replicates).mean(axis=1),
+        width=(high - low).mean(axis=1),
+    )[replicates.scored]
+
+
+def bands_of(replicates: Replicates) -> pd.DataFrame:
+    """Each estimator's mean curve, 95% simulation band and pointwise coverage."""
+    covered, places, scored = _covered(replicates), replicates.places(), replicates.scored
+    firsts, bands = [], []
+    for rows in replicates.by_estimator().values():
+        estimates, held = replicates.values[0, rows[scored[rows]]], covered[rows][~np.isnan(covered[rows, 0])]
+        coverage = held.mean(axis=0) if len(held) else np.full(len(places), np.nan)
+        firsts.append(rows[0])
+        bands.append([estimates.mean(axis=0), *np.quantile(estimates, [0.025, 0.975], axis=0), coverage])
+    values = np.reshape(bands, (len(bands), 4, len(places))).transpose(1, 0, 2).reshape(4, -1)
+    table = replicates.keys.iloc[firsts][GROUP].merge(places, how="cross")
+    return table.assign(**dict(zip(["mean", "low", "high", "coverage"], values, strict=True)))
+
+
+def estimates_of(replicates: Replicates) -> pd.DataFrame:
+    """A row for each point of each fit. An estimator that has any value has every replicate, so that rows pair up."""
+    rows = np.concatenate([np.empty(0, int), *replicates.by_estimator().values()])
+    table = replicates.keys.iloc[rows].merge(replicates.places(), how="cross")
+    return table.assign(
+        **dict(zip(["estimate", "se", "low", "high"], replicates.values[:, rows].reshape(4, -1), strict=True))
+    )

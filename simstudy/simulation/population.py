@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
 from simstudy.core.samples import Array, Covariates
 from simstudy.errors import InputError, unknown
 from simstudy.simulation.laws import Law, as_law, is_law
+from simstudy.simulation.table import Column, Table
 
 
 class Conditional:
@@ -44,13 +46,15 @@ class Population:
 
     def __init__(self, covariates: Mapping[Any, Any], correlation: Mapping[tuple[str, str], float], marker: Any):
         self.covariates: dict[str, Conditional] = {}
-        pairs = dict(correlation)
+        pairs, self.table = dict(correlation), _table(covariates)
         for key, statement in covariates.items():
-            for name, law in _margins(key, statement, pairs).items():
+            for name, law in _margins(key, statement, pairs, self.table).items():
                 self.covariates[name] = Conditional(law, self.covariates)
         self.marker = Conditional(marker, self.covariates)
         for name in {name for pair in pairs for name in pair} - self.covariates.keys():
             raise unknown("covariate in correlation,", name, self.covariates)
+        for name in {name for pair in pairs for name in pair} & set(self.tabled(self.covariates)):
+            raise InputError(f"{name} comes from the table, so it cannot be given a correlation")
         self._correlated = [name for name in self.covariates if any(name in pair for pair in pairs)]
         self._matrix = np.eye(len(self._correlated))
         for pair, value in pairs.items():
@@ -67,6 +71,10 @@ class Population:
                 wanted.update(self.covariates[name].arguments)
         return [name for name in self.covariates if name in wanted]
 
+    def tabled(self, names: Iterable[str]) -> list[str]:
+        """Those of these covariates that are columns of the table."""
+        return [name for name in names if self.table and name in self.table.columns]
+
     def independent(self, name: str) -> Law | None:
         """The covariate's law, if it depends on no other."""
         return None if name in self._correlated else self.covariates[name].fixed
@@ -78,7 +86,10 @@ class Population:
     def draw(self, rng: np.random.Generator, size: int) -> tuple[Array, Covariates]:
         """Markers and covariates of new subjects."""
         shares = self._couple({name: rng.random(size) for name in self._correlated})
-        x = Covariates(self._in_order([*self.covariates], shares, {}, lambda law: law.draw(rng, size)), size)
+        rows = self.table.rows(rng.random(size)) if self.table else {}
+        names = [name for name in self.covariates if name not in rows]
+        drawn = self._in_order(names, shares, rows, lambda law: law.draw(rng, size))
+        x = Covariates({name: drawn[name] for name in self.covariates}, size)
         y = self.marker.given(x).draw(rng, size)
         for name, values in [("marker", y), *x.items()]:
             if values.dtype.kind == "f" and not np.isfinite(values).all():
@@ -109,12 +120,21 @@ class Population:
         return x
 
 
-def _margins(key: Any, statement: Any, pairs: dict[tuple[str, str], float]) -> dict[str, Any]:
-    """Split a multivariate normal into its margins, and add its correlations to `pairs`."""
+def _table(covariates: Mapping[Any, Any]) -> Table | None:
+    tables = [(key, each) for key, each in covariates.items() if isinstance(each, pd.DataFrame)]
+    if tables[1:]:
+        raise InputError("a group's covariates can come from only one table")
+    return next((Table(frame, [key] if isinstance(key, str) else key) for key, frame in tables), None)
+
+
+def _margins(key: Any, statement: Any, pairs: dict[tuple[str, str], float], table: Table | None) -> dict[str, Any]:
+    """Split a table or a multivariate normal into its margins, and add the normal's correlations to `pairs`."""
+    if table and isinstance(statement, pd.DataFrame):
+        return {name: Column(values) for name, values in table.columns.items()}
     if isinstance(key, str):
         return {key: statement}
     if not isinstance(statement, type(stats.multivariate_normal())) or statement.dim != len(key):
-        raise InputError(f"the covariates {key} need a multivariate_normal of that many dimensions")
+        raise InputError(f"the covariates {key} need a DataFrame, or a multivariate_normal of that many dimensions")
     sd = np.sqrt(np.diag(statement.cov))
     pairs.update({(key[j], key[k]): statement.cov[j, k] / sd[j] / sd[k] for k in range(len(key)) for j in range(k)})
     return {name: stats.norm(mean, each) for name, mean, each in zip(key, statement.mean, sd, strict=True)}

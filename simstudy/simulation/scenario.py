@@ -5,26 +5,32 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from simstudy.core import seeds
-from simstudy.core.grids import THRESHOLD_POINTS, THRESHOLD_QUANTILES
-from simstudy.core.samples import Covariates, Sample
+from simstudy.core.samples import Sample
 from simstudy.errors import unknown
 from simstudy.simulation.laws import Factor
+from simstudy.simulation.observation import Observation, Step
 from simstudy.simulation.population import Population
+
+_TRIED, _FOR_LEVELS = 500, 20_000  # subjects
 
 
 class Scenario:
     """The laws of covariates and marker in the healthy and the diseased.
 
     covariates:          Name -> a SciPy distribution, a `Factor`, or a function of earlier covariates that
-                         returns one. A tuple of names takes a `multivariate_normal`.
+                         returns one. A tuple of names takes a `multivariate_normal` or a DataFrame. Or just a
+                         DataFrame, whose rows are drawn whole.
     healthy, diseased:   The marker's distribution, or a function of covariates that returns it. Arguments
                          are matched by name, and are arrays with one value a subject.
     diseased_covariates: The covariates whose law differs among the diseased.
     correlation:         {(name, name): correlation} of a Gaussian copula, in both groups.
     factors:             Numeric covariates that estimators should treat as levels.
     by:                  The factor that interacts with the other covariates.
+    observe:             A function from (healthy, diseased, rng) to the two samples as they are observed, or a list
+                         of such steps. The truth is that of the laws above, whatever they do.
     title:               What figures call the scenario, if not its name.
     """
 
@@ -33,14 +39,16 @@ class Scenario:
         *,
         healthy: Any,
         diseased: Any,
-        covariates: Mapping[Any, Any] | None = None,
-        diseased_covariates: Mapping[Any, Any] | None = None,
+        covariates: Mapping[Any, Any] | pd.DataFrame | None = None,
+        diseased_covariates: Mapping[Any, Any] | pd.DataFrame | None = None,
         correlation: Mapping[tuple[str, str], float] | None = None,
         factors: Sequence[str] = (),
         by: str | None = None,
+        observe: Step | Sequence[Step] | None = None,
         title: str | None = None,
     ) -> None:
-        covariates, differing = covariates or {}, diseased_covariates or {}
+        covariates = _by_name(covariates, {})
+        differing = _by_name(diseased_covariates, covariates)
         for name in differing.keys() - covariates.keys():
             raise unknown("covariate in diseased_covariates,", name, covariates)
         self.healthy = Population(covariates, correlation or {}, healthy)
@@ -49,23 +57,40 @@ class Scenario:
         for name in declared - self.healthy.covariates.keys():
             raise unknown("covariate in by or factors,", name, self.healthy.covariates)
         _, x = self.healthy.draw(seeds.generator("trial"), 3)
-        self.diseased.draw(seeds.generator("trial"), 3)
         named = {name for name, law in self.healthy.covariates.items() if isinstance(law.given(x), Factor)}
+        named |= set(self.healthy.table.factors if self.healthy.table else ())
         self.factors = tuple(name for name in x if name in declared | named)
-        self.by, self.title = by, title
+        self.by, self.title, self._observation = by, title, Observation(observe)
+        rng = seeds.generator("trial")
+        healthy_subjects, self.example = self.draw_unobserved(rng, *[_TRIED if observe else 3] * 2)
+        self._observation.try_out(healthy_subjects, self.example, rng, self)
 
     def draw(self, rng: np.random.Generator, n_healthy: int, n_diseased: int) -> tuple[Sample, Sample]:
-        """A healthy and a diseased sample."""
+        """A healthy and a diseased sample, as they are observed."""
+        return self._observation.of(*self.draw_unobserved(rng, n_healthy, n_diseased), rng, self)
+
+    def draw_unobserved(self, rng: np.random.Generator, n_healthy: int, n_diseased: int) -> tuple[Sample, Sample]:
+        """The same, straight from the laws."""
         return (
             Sample(*self.healthy.draw(rng, n_healthy), self.factors, self.by),
             Sample(*self.diseased.draw(rng, n_diseased), self.factors, self.by),
         )
 
     @cached_property
-    def threshold_grid(self) -> Covariates | None:
-        """Where thresholds are scored, if there is just one covariate and it is continuous."""
-        if len(self.healthy.covariates) != 1 or self.factors:
-            return None
-        ((name, law),) = self.healthy.covariates.items()
-        high, low = law.given({}).upper_quantile(np.array(THRESHOLD_QUANTILES))
-        return Covariates({name: np.linspace(low, high, THRESHOLD_POINTS)})
+    def levels(self) -> dict[str, Any]:
+        """Each factor's levels among the healthy, in order."""
+        laws = {name: self.healthy.covariates[name].fixed for name in self.factors}
+        drawn = {} if all(laws.values()) else self.healthy.draw(seeds.generator("levels"), _FOR_LEVELS)[1]
+        return {name: np.unique(law.atoms()[0] if law else drawn[name]) for name, law in laws.items()}
+
+    @property
+    def has_one_continuous_covariate(self) -> bool:
+        return len(self.healthy.covariates) == 1 and not self.factors
+
+
+def _by_name(given: Mapping[Any, Any] | pd.DataFrame | None, healthy: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """A table alone stands for all its columns, or among the diseased for those of the healthy's table."""
+    if not isinstance(given, pd.DataFrame):
+        return given or {}
+    keys = [key for key, statement in healthy.items() if isinstance(statement, pd.DataFrame)]
+    return {keys[0] if keys else tuple(given.columns): given}

@@ -1,96 +1,153 @@
-"""True curves, areas and thresholds of any scenario."""
+"""A scenario's true model, on which an estimand is called as it is on a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
+from scipy.interpolate import CubicSpline
+from scipy.special import ndtri
 
 from simstudy.core import seeds
-from simstudy.core.grids import FPF, threshold_name
-from simstudy.core.quadrature import fpf_rule
-from simstudy.core.samples import Array
+from simstudy.core.batch import Batch
+from simstudy.core.estimate import Estimate, Tied
+from simstudy.core.grids import FINE_FPF
+from simstudy.core.model import Columns, Model
+from simstudy.core.quadrature import crowded_rule, fpf_rule
+from simstudy.core.samples import Array, Covariates
+from simstudy.core.view import View
 from simstudy.errors import InputError
 from simstudy.simulation.expectation import expectation
-from simstudy.simulation.population import Population
-from simstudy.simulation.record import Truth
+from simstudy.simulation.laws import Law
+from simstudy.simulation.population import Conditional
 from simstudy.simulation.scenario import Scenario
 
-_TOLERANCE, _POOLED_TOLERANCE = 2e-6, 1e-4
+_TOLERANCE, _AREA_TOLERANCE = 2e-6, 1e-5
 _RULES = 97, 1537  # nodes for the areas; the second is for curves with corners, as ties give
-_AREA_TOLERANCE = 1e-5
+_SPLINE_NODES, _FINEST = 193, 200_000
+_MOST_CORNERS = 2000
 
 
-def derive_truth(scenario: Scenario, paauc_fpf: float, threshold_fpfs: Sequence[float]) -> Truth:
-    """The curve and areas by `_adjusted_roc`, and the thresholds straight from the healthy law."""
-    for nodes in _RULES:
-        (shares, fine), (_, coarse) = fpf_rule(nodes), fpf_rule(nodes // 2 + 1)
-        tpf, error = _adjusted_roc(scenario, np.concatenate([FPF[:-1], shares, paauc_fpf * shares]))
-        on_nodes = tpf[len(FPF) - 1 :].reshape(2, -1) * [[1], [paauc_fpf]]
-        aauc, paauc = areas = on_nodes @ fine
-        if (area_error := np.abs(areas - on_nodes[:, ::2] @ coarse).max()) < max(_AREA_TOLERANCE, error):
-            break
-    values = {"aroc": np.append(tpf[: len(FPF) - 1].clip(0, 1), 1), "aauc": [aauc], "paauc": [paauc]}
-    if grid := scenario.threshold_grid:
-        for share in threshold_fpfs:
-            threshold = scenario.healthy.marker.given(grid).upper_quantile(np.full(grid.size, share))
-            values[threshold_name(share)] = threshold
-    pooled, pooled_auc, pooled_error = _pooled_roc(scenario)
-    return Truth(
-        title=scenario.title,
-        values={name: np.asarray(each, dtype=float).tolist() for name, each in values.items()},
-        error=error + area_error,
-        threshold_grid={name: column.tolist() for name, column in (grid or {}).items()},
-        pooled_roc=pooled.tolist(),
-        pooled_auc=pooled_auc,
-        pooled_error=pooled_error,
-    )
+class TrueMarker:
+    """One group's law given covariates, as an Estimate's functions."""
+
+    def __init__(self, marker: Conditional) -> None:
+        self._marker = marker
+
+    def threshold(self, x: Covariates, fpf: Any) -> Array:
+        shares = np.broadcast_to(fpf, (np.size(fpf), x.size))
+        return np.broadcast_to(self._marker.given(x).upper_quantile(shares), shares.shape)
+
+    def tail(self, x: Covariates, y: Array) -> Tied:
+        law = self._marker.given(x)
+        if law.discrete:  # a threshold that has been through arithmetic may lie just beside the value that it means
+            y = np.where(law.mass(y.round(9)) > 0, y.round(9), y)
+        above = law.tail(y)
+        return Tied(above, above + tied if (tied := law.mass(y)).any() else above)
 
 
-def _adjusted_roc(scenario: Scenario, fpf: Array) -> tuple[Array, float]:
-    """The mean of ROC(t | x) over the diseased covariates (the paper's equation 6), and its error."""
-    healthy, diseased, column = scenario.healthy.marker, scenario.diseased.marker, fpf[:, None]
-
-    def conditional_roc(x: dict[str, Any]) -> Array:
-        reference, law = healthy.given(x), diseased.given(x)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            cut = reference.upper_quantile(column)
-            if not (tied := reference.mass(cut)).any():
-                return law.tail(cut)
-            share_of_ties = np.where(tied > 0, (column - reference.tail(cut)) / tied, 1).clip(0, 1)
-            return law.tail(cut) + law.mass(cut) * share_of_ties
-
-    tpf, error = expectation(scenario.diseased, healthy.arguments + diseased.arguments, conditional_roc, _TOLERANCE)
-    if not np.isfinite(tpf).all():
-        raise InputError("the true curve holds NaN: a distribution's parameters are invalid for some covariates")
-    return tpf, error
+def conditional_roc(healthy: Law, diseased: Law, fpf: Array) -> Array:
+    """ROC(t | x) with ties spread evenly, (FPFs, subjects)."""
+    column = fpf[:, None]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        cut = healthy.upper_quantile(column)
+        if not (tied := healthy.mass(cut)).any():
+            return diseased.tail(cut)
+        share_of_ties = np.where(tied > 0, (column - healthy.tail(cut)) / tied, 1).clip(0, 1)
+        return diseased.tail(cut) + diseased.mass(cut) * share_of_ties
 
 
-def _pooled_roc(scenario: Scenario) -> tuple[Array, float, float]:
-    """The ROC curve that ignores covariates: both groups' marginal tails at many cuts, joined up."""
-    groups = scenario.healthy, scenario.diseased
-    markers = [group.draw(seeds.generator("cuts"), 20_000)[0] for group in groups]
-    cuts = np.unique([np.quantile(y, fpf_rule(201)[0], method="inverted_cdf") for y in markers])[::-1, None]
+class TrueCurve:
+    """The mean of ROC(t | x) over the diseased covariates (the paper's equation 6). Each integral is done once."""
 
-    def marginal_tail(group: Population) -> tuple[Array, float]:
-        def tails(x: dict[str, Any]) -> Array:
-            law = group.marker.given(x)
-            above = law.tail(cuts)
-            return np.stack([above, above + law.mass(cuts)], axis=1).reshape(2 * len(cuts), -1)
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario, self._known = scenario, dict[Any, tuple[Any, float]]()
+        self.errors: dict[Any, float] = {}  # of what has been asked since this was cleared
 
-        tail, error = expectation(group, group.marker.arguments, tails, _POOLED_TOLERANCE)
-        return np.maximum.accumulate(np.concatenate([[0], tail.clip(0, 1), [1]])), error
+    def curve(self, fpf: Array) -> Array:
+        return self._once(fpf.tobytes(), lambda: self._integrated(fpf)).copy()
 
-    (fpf, healthy_error), (tpf, diseased_error) = map(marginal_tail, groups)
-    tied = (fpf[1:-1:2] < fpf[2::2]).any()
+    def area(self, limit: float) -> float:
+        return self._once(limit, lambda: self._area(limit))
 
-    def joined(fpf: Array, tpf: Array) -> tuple[Array, float]:
-        rising = np.append(np.diff(fpf) > 1e-14, True)
-        if tied or rising.sum() < 2:  # ties are spread evenly, along straight lines
-            return np.interp(FPF, fpf, tpf), float(np.trapezoid(tpf, fpf))
-        curve = PchipInterpolator(fpf[rising], tpf[rising])
-        return curve(FPF).clip(0, 1), float(curve.integrate(0, 1))
+    def fine_curve(self) -> tuple[Array, Array]:
+        fpf, tpf = self._once("fine", self._fine_curve)
+        return fpf.copy(), tpf[None].copy()
 
-    curve, auc = joined(fpf, tpf)
-    sparser, _ = (curve, auc) if tied else joined(np.append(fpf[::4], 1), np.append(tpf[::4], 1))
-    return curve, auc, healthy_error + diseased_error + float(np.abs(curve - sparser)[1:].max())
+    def _once(self, question: Any, answer: Callable[[], tuple[Any, float]]) -> Any:
+        if question not in self._known:
+            self._known[question] = answer()
+        value, self.errors[question] = self._known[question]
+        return value
+
+    def _integrated(self, fpf: Array) -> tuple[Array, float]:
+        healthy, diseased = self._scenario.healthy.marker, self._scenario.diseased.marker
+        tpf, error = np.ones(len(fpf)), 0.0
+        if len(inner := fpf[fpf < 1]):
+            tpf[fpf < 1], error = expectation(
+                self._scenario.diseased,
+                healthy.arguments + diseased.arguments,
+                lambda x: conditional_roc(healthy.given(x), diseased.given(x), inner),
+                _TOLERANCE,
+            )
+        if not np.isfinite(tpf).all():
+            raise InputError("the true curve holds NaN: a distribution's parameters are invalid for some covariates")
+        return np.maximum.accumulate(tpf.clip(0, 1)), error
+
+    def _area(self, limit: float) -> tuple[float, float]:
+        for nodes in _RULES:
+            (shares, fine), (_, coarse) = fpf_rule(nodes), fpf_rule(nodes // 2 + 1)
+            tpf, error = self._integrated(limit * shares)
+            area = limit * float(tpf @ fine)
+            if (rule_error := abs(area - limit * float(tpf[::2] @ coarse))) < max(_AREA_TOLERANCE, error):
+                break
+        return area, error + rule_error
+
+    def _fine_curve(self) -> tuple[tuple[Array, Array], float]:
+        """A spline on the probit scale; or, where every other node shows that none will do, straight lines."""
+        finest, (nodes, _) = np.arange(_FINEST + 1) / _FINEST, fpf_rule(_SPLINE_NODES)
+        tpf, error = self._integrated(nodes)
+        z = ndtri(nodes)
+        if (gap := np.abs(CubicSpline(z[::2], tpf[::2])(z) - tpf).max()) < max(_AREA_TOLERANCE, error):
+            smooth = CubicSpline(z, tpf)(ndtri(finest).clip(z[0], z[-1]))
+            return (finest, np.append(np.maximum.accumulate(smooth[:-1].clip(0, 1)), 1)), error + float(gap)
+        corners = self._corners()
+        nodes = np.unique(np.concatenate([FINE_FPF, nodes, corners]))
+        tpf, error = self._integrated(nodes)
+        gap = np.abs(np.interp(nodes, nodes[::2], tpf[::2]) - tpf).max()
+        finest = np.union1d(finest, corners)
+        return (finest, np.interp(finest, nodes, tpf)), error + float(gap)
+
+    def _corners(self) -> Array:
+        """The FPFs that the cuts of a discrete marker attain, if they are few; each a trifle over, to count as met."""
+        law = self._scenario.healthy.marker.given(self._scenario.diseased.draw(seeds.generator("corners"), 200)[1])
+        if not law.discrete:
+            return np.empty(0)
+        attained = np.unique(law.tail(law.upper_quantile(FINE_FPF[1:-1, None]))) * (1 + 1e-9)
+        return attained[attained < 1] if len(attained) <= _MOST_CORNERS else np.empty(0)
+
+
+class TrueModel(Model):
+    quadrature = crowded_rule(768)
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.integrals = scenario, TrueCurve(scenario)
+        healthy = TrueMarker(scenario.healthy.marker)
+        estimate = Estimate(
+            tail=healthy.tail, threshold=healthy.threshold, curve=self.integrals.curve, area=self.integrals.area
+        )
+        diseased = Batch(Estimate.of(TrueMarker(scenario.diseased.marker)), scenario.example)
+        super().__init__(Batch(estimate, scenario.example), View(), lambda _: diseased, scenario.levels)
+
+    def fine_curve(self) -> tuple[Array, Array]:
+        return self.integrals.fine_curve()
+
+    def specific_curve(self, x: Columns, fpfs: Any) -> Array:
+        rows, fpf = self._covariates(x), np.asarray(fpfs, dtype=float).ravel()
+        tpf = conditional_roc(self.scenario.healthy.marker.given(rows), self.scenario.diseased.marker.given(rows), fpf)
+        return np.where((fpf == 0) | (fpf == 1), fpf, np.broadcast_to(tpf, (len(fpf), rows.size)).T)[None]
+
+    def forget_answers(self) -> None:
+        """Between estimands, and between fits. The integrals stay."""
+        self.answers.clear()
+        self.diseased.answers.clear()
+        self.integrals.errors.clear()

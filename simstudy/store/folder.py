@@ -8,6 +8,7 @@ import yaml
 
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
+from simstudy.store import format_1
 from simstudy.study.spec import FORMAT, Study
 from simstudy.validation import validated
 
@@ -25,7 +26,11 @@ def read_study(folder: Path) -> Study:
         raise InputError(f"{path} is damaged, or is not simstudy's: it gives no format version") from None
     if newer:
         raise InputError(f"{folder} has format {record['format']}, and this simstudy reads up to {FORMAT}; upgrade it")
-    study = validated(Study, record, keys=Study.model_fields)
+    study = (
+        format_1.study_of(record, folder)
+        if record["format"] == 1
+        else validated(Study, record, keys=Study.model_fields)
+    )
     return study.model_copy(update={"root": str((folder.resolve() / study.root).resolve())})
 
 

@@ -6,8 +6,17 @@ from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
+from simstudy.plugins.finding import FOLDERS
 from simstudy.store.folder import STUDY_FILE, read_study, write_study
 from simstudy.store.parts import parts
+from simstudy.study.spec import KINDS, FileEntry
+
+_ADDED_UP = {"sizes", "estimands"}  # of a scenario
+
+
+def _identity(entry: FileEntry) -> dict[str, Any]:
+    """What decides its numbers."""
+    return entry.model_dump(exclude=_ADDED_UP | {"title", "plotted", "part_of"})
 
 
 def merge(target: Path, sources: Sequence[Path]) -> int:
@@ -16,21 +25,20 @@ def merge(target: Path, sources: Sequence[Path]) -> int:
     merged = read_study(folders[0])
     for folder in folders[1:]:
         study = read_study(folder)
-        shared: list[Any] = [(merged.scenarios, study.scenarios), (merged.estimators, study.estimators)]
-        differing = [
-            label for ours, theirs in shared for label in ours if theirs.get(label, ours[label]) != ours[label]
-        ]
-        settings = "name", "seed", "level", "paauc_fpf", "threshold_fpfs", "numerical_code"
-        differing += [key for key in settings if getattr(study, key) != getattr(merged, key)]
+        settings = "format", "name", "seed", "level", "paauc_fpf", "threshold_fpfs", "numerical_code"
+        differing = [key for key in settings if getattr(study, key) != getattr(merged, key)]
+        for ours, theirs in ((merged.entries(kind), study.entries(kind)) for kind in KINDS):
+            differing += [
+                label for label in ours if _identity(theirs.get(label, ours[label])) != _identity(ours[label])
+            ]
         if differing:
             raise InputError(f"{folder} and {folders[0]} hold different studies: they differ in {', '.join(differing)}")
-        union = {
-            "scenarios": merged.scenarios | study.scenarios,
-            "estimators": merged.estimators | study.estimators,
-            "sizes": list(dict.fromkeys(merged.sizes + study.sizes)),
-            "replicates": max(merged.replicates, study.replicates),
-        }
-        merged = merged.model_copy(update=union)
+        union: dict[str, Any] = {FOLDERS[kind]: merged.entries(kind) | study.entries(kind) for kind in KINDS}
+        for label in merged.scenarios.keys() & study.scenarios:
+            first, second = merged.scenarios[label], study.scenarios[label]
+            both = {key: list(dict.fromkeys(getattr(first, key) + getattr(second, key))) for key in _ADDED_UP}
+            union["scenarios"][label] = first.model_copy(update=both)
+        merged = merged.model_copy(update={**union, "replicates": max(merged.replicates, study.replicates)})
     write_study(target, merged)
     copied = 0
     for folder in sources:

@@ -6,44 +6,24 @@ The same fit may be in several parts, and is then read once.
 import errno
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simstudy.errors import InputError
 from simstudy.files import remove_abandoned, write_atomically
 from simstudy.messages import say
-from simstudy.study.spec import CELL, KEY
+from simstudy.store.columns import FIT_COLUMNS
+from simstudy.study.holdings import FORMAT_1
+from simstudy.study.keys import CELL, KEY
 
-_VALUES = {"aroc": pa.list_(pa.float64()), "aauc": pa.float64(), "paauc": pa.float64()}
-SCHEMA = pa.schema(
-    {
-        "scenario": pa.string(),
-        "n_healthy": pa.int32(),
-        "n_diseased": pa.int32(),
-        "replicate": pa.int32(),
-        "estimator": pa.string(),
-        "fingerprint": pa.string(),
-        "status": pa.string(),
-        "seconds": pa.float64(),
-        "message": pa.string(),
-        "traceback": pa.string(),
-        "diagnostics": pa.string(),
-        **{
-            f"{name}{suffix}": kind
-            for name, kind in {**_VALUES, "threshold": _VALUES["aroc"]}.items()
-            for suffix in ("", "_low", "_high")
-        },
-    }
-)
-_TEXT = ["scenario", "estimator", "fingerprint", "status"]
-_INDEXED = [*KEY, "fingerprint", "status", "seconds"]
+_TEXT = ["scenario", "estimator", "fingerprint", "status", "estimands"]
+_INDEXED = [*KEY, "fingerprint", "status", "estimands", "made", "seconds"]
 _MOST_LISTINGS = 5
 _SAVE_SECONDS, _MOST_SMALL_PARTS, _FULL_PART = 2.0, 16, 4096
 
@@ -76,9 +56,9 @@ class Store:
                     say(str(damage))
             if settled:
                 break
-        empty = _located(SCHEMA.empty_table().select(_INDEXED), 0)
+        empty = _located(pa.table({}), 0)
         self.index = pa.concat_tables(tables or [empty]).to_pandas(strings_to_categorical=True)
-        """A row for each stored fit: its key, fingerprint, status and seconds, and where it is."""
+        """A row for each stored fit: its key, fingerprint, status, estimands, date and seconds, and where it is."""
 
     def _index_of(self, path: Path) -> pa.Table:
         with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
@@ -101,10 +81,10 @@ class Store:
                     fate = f"was set aside as {path.rename(path.with_suffix('.damaged')).name}"
             raise InputError(f"{path} is damaged and {fate}; running the study does its fits again") from None
 
-    def read(self, fits: pd.DataFrame, columns: Sequence[str]) -> pa.Table:
-        """Columns of some rows of the index, in their order."""
-        part, row = fits["part"].to_numpy(int), fits["row"].to_numpy(int)
-        order, tables = np.argsort(part, kind="stable"), [SCHEMA.empty_table().select(columns)]
+    def read(self, rows: Iterable[float], columns: Sequence[str]) -> pa.Table:
+        """Columns of some rows of the index, in their order. An estimand's must be in all those rows."""
+        part, row = (self.index[name].to_numpy()[np.asarray(rows, dtype=int)] for name in ("part", "place"))
+        order, tables = np.argsort(part, kind="stable"), []
         for chosen in np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(order) else ():
             path, metadata = self._parts[part[chosen[0]]]
             sizes = np.array([metadata.row_group(k).num_rows for k in range(metadata.num_row_groups)])
@@ -113,20 +93,32 @@ class Store:
             skipped = np.cumsum(sizes * ~wanted)
             with self._reading(path), pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file:
                 table = file.read_row_groups(np.flatnonzero(wanted).tolist(), columns, use_threads=False)
-            tables.append(table.take(row[chosen] - skipped[group]))
+            tables.append(_with_columns(table.take(row[chosen] - skipped[group]), columns))
+        if not tables:
+            return _with_columns(pa.table({}), columns)
         return pa.concat_tables(tables).take(np.argsort(order))
 
 
+def _with_columns(table: pa.Table, columns: Sequence[str]) -> pa.Table:
+    """A column that the part's format lacks is null."""
+    kinds = dict(zip(FIT_COLUMNS.names, FIT_COLUMNS.types, strict=True))
+    present = set(table.column_names)
+    return pa.table(
+        {c: table[c] if c in present else pa.nulls(len(table), kinds.get(c, pa.float64())) for c in columns}
+    )
+
+
 def _located(table: pa.Table, part: int) -> pa.Table:
-    rows = np.arange(len(table), dtype=np.int32)
-    return table.append_column("part", pa.array(np.full_like(rows, part))).append_column("row", pa.array(rows))
+    table, rows = _with_columns(table, _INDEXED), np.arange(len(table), dtype=np.int32)
+    table = table.set_column(_INDEXED.index("estimands"), "estimands", table["estimands"].fill_null(FORMAT_1))
+    return table.append_column("part", pa.array(np.full_like(rows, part))).append_column("place", pa.array(rows))
 
 
 class Writer:
     """Saves fits every few seconds, and merges its own small parts so that few files remain."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._saved_at = folder / "fits", time.monotonic()
+    def __init__(self, folder: Path, schema: pa.Schema) -> None:
+        self._folder, self._schema, self._saved_at = folder / "fits", schema, time.monotonic()
         self._rows: list[dict[str, Any]] = []
         self._small: dict[Path, pa.Table] = {}
         remove_abandoned(self._folder)
@@ -146,7 +138,7 @@ class Writer:
 
     def _save(self) -> None:
         if self._rows:
-            table, self._rows = pa.Table.from_pylist(self._rows, SCHEMA), []
+            table, self._rows = pa.Table.from_pylist(self._rows, self._schema), []
             self._small[self._write(table, by_cell=len(table) >= _FULL_PART)] = table
         self._saved_at = time.monotonic()
 
@@ -163,7 +155,7 @@ class Writer:
         table, sink = table.sort_by([(name, "ascending") for name in KEY]), pa.BufferOutputStream()
         starts = np.flatnonzero(~table.select(CELL).to_pandas().duplicated()).tolist() if by_cell else [0]
         options = {"use_dictionary": _TEXT, "write_statistics": False, "write_page_checksum": True}
-        with pq.ParquetWriter(sink, SCHEMA, **options) as writer:
+        with pq.ParquetWriter(sink, self._schema, **options) as writer:
             for start, stop in zip(starts, [*starts[1:], len(table)], strict=True):
                 writer.write_table(table.slice(start, stop - start))
         path = self._folder / f"{uuid.uuid4().hex}.parquet"

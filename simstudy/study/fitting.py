@@ -6,95 +6,122 @@ import os
 import random
 import time
 import traceback
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.grids import threshold_name
+from simstudy.core.estimate import Estimate
+from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Sample
-from simstudy.errors import InputError, NotApplicable
-from simstudy.inference.estimands import standard_estimands
-from simstudy.plugins.estimator import Estimator, load_estimator
-from simstudy.plugins.finding import Kind, locate
+from simstudy.errors import NotApplicable
+from simstudy.inference.fitted import Fitted
+from simstudy.inference.intervals import Estimated
 from simstudy.plugins.loading import describe
-from simstudy.plugins.scenario import ScenarioFile
-from simstudy.simulation.scenario import Scenario
-from simstudy.study.spec import Entry, Key, Study, source_fingerprint
+from simstudy.simulation.truth import TrueModel
+from simstudy.study.files import estimand_of, estimator_of, scenario_of
+from simstudy.study.keys import Key, Task
+from simstudy.study.seeing import as_seen, complete_rows, view_of
+from simstudy.study.spec import Study
+from simstudy.study.trying import Tried, tried
 
-Row = dict[str, Any]
-
-
-def _unchanged_file(kind: Kind, entry: Entry, root: Path) -> Path:
-    path = locate(kind, entry.name, root)
-    if source_fingerprint(kind, entry.name, root) != entry.source:
-        raise InputError(f"{path} has changed since the study was started; run the study again")
-    return path
-
-
-def scenario_of(study: Study, label: str) -> Scenario:
-    entry, root = study.scenarios[label], Path(study.root)
-    return ScenarioFile(_unchanged_file("scenario", entry, root), root).scenario(entry.options)
-
-
-def estimator_of(study: Study, label: str) -> Estimator:
-    root = Path(study.root)
-    return load_estimator(_unchanged_file("estimator", study.estimators[label], root), root)
+Row = dict[str, Any]  # `values` holds each estimand's Estimated, and `states` what became of any that has none
 
 
 class Fitter:
-    """Holds a study's scenarios and estimators, as their files were when it was made."""
+    """Holds a study's scenarios, estimators and estimands, as their files were when it was made."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
         self._scenarios = {label: scenario_of(study, label) for label in study.scenarios}
         self._estimators = {label: estimator_of(study, label) for label in study.estimators}
+        self._estimands = {label: estimand_of(study, label) for label in study.stored_estimands()}
+        self._truths = {label: TrueModel(scenario) for label, scenario in self._scenarios.items()}
+        self._grid_and_size = functools.cache(self._tried)
         self.dataset = functools.lru_cache(maxsize=1)(self._draw)
 
     def _draw(self, scenario: str, n_healthy: int, n_diseased: int, replicate: int) -> tuple[Sample, Sample]:
-        rng = seeds.generator(self._study.seed, scenario, n_healthy, n_diseased, replicate)
-        return self._scenarios[scenario].draw(rng, n_healthy, n_diseased)
+        names = self._study.seed, scenario, n_healthy, n_diseased, replicate
+        _seed_global_streams(*names)
+        return self._scenarios[scenario].draw(seeds.generator(*names), n_healthy, n_diseased)
 
-    def fit(self, key: Key) -> Row:
-        """The columns of a successful fit. Raises whatever the estimator does."""
-        study, rng = self._study, seeds.generator(self._study.seed, *key)
-        healthy, diseased = self.dataset(*key[:-1])
-        # For libraries, and estimators, that use a global stream and not `rng`.
-        random.seed(global_seed := int(seeds.generator("global", study.seed, *key).integers(2**32)))
-        np.random.seed(global_seed)
+    def _tried(self, scenario: str, label: str) -> Tried:
+        entry = self._study.estimands[label]
+        return tried(self._estimands[label], entry.options, entry.grid, self._scenarios[scenario])
+
+    def _quantities(self, task: Task) -> dict[str, Quantity]:
+        truth, quantities = self._truths[task.key.scenario], {}
+        truth.forget_answers()
+        for label in task.estimands:
+            grid, size = self._grid_and_size(task.key.scenario, label)
+            own_grid = None if grid is None else grid.take(np.arange(grid.size))  # which no estimator can spoil
+            quantities[label] = self._estimands[label].quantity(
+                self._study.estimands[label].options, own_grid, truth, size
+            )
+        return quantities
+
+    def _fitted(self, key: Key, row: Row) -> Fitted:
+        entry, estimator = self._study.estimators[key.estimator], self._estimators[key.estimator]
+        view = view_of(entry, self._scenarios[key.scenario])
+        healthy, diseased = (as_seen(sample, view, entry) for sample in self.dataset(*key[:-1]))
+        observed = len(healthy) + len(diseased)
+        if not estimator.takes_missing:
+            healthy, diseased = complete_rows(healthy, "healthy"), complete_rows(diseased, "diseased")
+        row["dropped"] = observed - len(healthy) - len(diseased)
+        names = self._study.seed, *key
+
+        @functools.cache
+        def of_diseased() -> Estimate:
+            return estimator.fit(diseased, diseased, seeds.generator(*names, "diseased"), entry.options)
+
+        _seed_global_streams(*names)
+        estimate = estimator.fit(healthy, diseased, seeds.generator(*names), entry.options)
+        row["diagnostics"] = json.dumps(dict(estimate.diagnostics), default=_plain)
+        return Fitted(estimate, diseased, view, of_diseased)
+
+    def fit(self, task: Task) -> tuple[Row, dict[str, Estimated | Exception]]:
+        """The columns of a fit, and each estimand's values or error. Raises whatever the estimator's `fit` does."""
+        quantities, row = self._quantities(task), dict[str, Any]()
+        self.dataset(*task.key[:-1])  # before the clock starts
         started = _cpu_seconds()
-        estimate = self._estimators[key.estimator].fit(healthy, diseased, rng, study.estimators[key.estimator].options)
-        grid, fpfs = self._scenarios[key.scenario].threshold_grid, sorted(study.threshold_fpfs)
-        intervals = standard_estimands(
-            estimate,
-            diseased,
-            level=study.level,
-            paauc_fpf=study.paauc_fpf,
-            threshold_at=grid and grid.take(np.arange(grid.size)),
-            threshold_fpfs=fpfs,
-        )
-        row: Row = {"diagnostics": json.dumps(dict(estimate.diagnostics), default=_plain)}
-        del estimate  # ends an R estimator's process, whose time only then counts
-        row["seconds"] = _cpu_seconds() - started
-        thresholds = [intervals[name] for name in map(threshold_name, fpfs) if name in intervals]
-        for k, suffix in enumerate(["", "_low", "_high"]):
-            row[f"aroc{suffix}"] = intervals["aroc"][k]
-            row[f"aauc{suffix}"], row[f"paauc{suffix}"] = intervals["aauc"][k][0], intervals["paauc"][k][0]
-            if thresholds and len(thresholds) == len(fpfs):
-                row[f"threshold{suffix}"] = np.concatenate([each[k] for each in thresholds])
-        return row
+        # An R estimator's process ends with this statement, and only then does its time count.
+        outcomes = self._fitted(task.key, row).outcomes(quantities, self._study.level)
+        return {**row, "seconds": _cpu_seconds() - started}, outcomes
 
-    def outcome(self, key: Key) -> Row:
+    def outcome(self, task: Task) -> Row:
         """The columns of a fit, whatever became of it."""
         started = _cpu_seconds()
         try:
-            return {"status": "ok", **self.fit(key)}
-        except NotApplicable as reason:
-            row = {"status": "not_applicable", "message": describe(reason)}
+            row, outcomes = self.fit(task)
         except (Exception, SystemExit) as error:
-            row = {"status": "failed", "message": describe(error), "traceback": traceback.format_exc()}
-        return {**row, "seconds": _cpu_seconds() - started}
+            return {**_of_error(error), "seconds": _cpu_seconds() - started}
+        errors = {label: each for label, each in outcomes.items() if isinstance(each, Exception)}
+        row["values"] = {label: each for label, each in outcomes.items() if label not in errors}
+        row["states"] = {label: _of_error(error)["status"] for label, error in errors.items()}
+        return row | _first_failure(errors, some_succeeded=bool(row["values"]))
+
+
+def _of_error(error: BaseException) -> Row:
+    if isinstance(error, NotApplicable):
+        return {"status": "not_applicable", "message": describe(error)}
+    return {"status": "failed", "message": describe(error), "traceback": "".join(traceback.format_exception(error))}
+
+
+def _first_failure(errors: Mapping[str, Exception], some_succeeded: bool) -> Row:
+    failed = [label for label, error in errors.items() if not isinstance(error, NotApplicable)]
+    if not failed:
+        return {"status": "ok"}
+    row = _of_error(errors[failed[0]])
+    for error in errors.values():
+        error.__traceback__ = None  # which holds the draws, and any R process
+    return row | {"message": f"for {', '.join(failed)}: {row['message']}"} if some_succeeded else row
+
+
+def _seed_global_streams(*names: str | int) -> None:
+    """For libraries, estimators and steps of `observe` that use a global stream and not `rng`."""
+    random.seed(seed := int(seeds.generator("global", *names).integers(2**32)))
+    np.random.seed(seed)
 
 
 def _cpu_seconds() -> float:

@@ -3,15 +3,21 @@
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from simstudy.errors import InputError
-from simstudy.study.spec import CAUSES, KEY, Study, group_sizes
+from simstudy.study.holdings import holding
+from simstudy.study.keys import CELL, KEY, Key, Task
+from simstudy.study.settings import group_sizes
+from simstudy.study.spec import CAUSES, Study
 
 STATES = ["ok", "not_applicable", "failed", "stale", "missing"]  # of copies of one fit, the first counts
+UNFINISHED = ["stale", "missing"]
+STATUS = pd.CategoricalDtype(STATES, ordered=True)
 MOST_FITS = 20_000_000
 
 
@@ -28,46 +34,93 @@ class Shard:
         return cls(int(match[1]), int(match[2]))
 
 
+def status_of(estimand: str) -> str:
+    """The ledger's column for one stored estimand's status."""
+    return f"status of {estimand}"
+
+
+def row_of(estimand: str) -> str:
+    """The ledger's column for the row of the index that holds one stored estimand's values."""
+    return f"row of {estimand}"
+
+
 def ledger(study: Study, index: pd.DataFrame) -> pd.DataFrame:
     """A row for each fit that the study wants, in the order of running: replicate by replicate.
 
-    Beside its key: its `status`, one of STATES, and the stored fit's `fingerprint`, `seconds`, `part` and `row`.
+    Beside its key: its `status`, one of STATES, and the `row` of the index that was stored for it first, with that
+    row's `fingerprint` and `seconds`, and whether it is `current`. Each estimand has a status and a row of its own,
+    since one that was added to the study comes from a later run of the same fit. That status is NaN where the scenario
+    is not scored on it.
     """
-    scenarios, estimators, sizes = (
-        list(study.scenarios),
-        list(study.estimators),
-        np.array([*map(group_sizes, study.sizes)]),
-    )
-    shape = study.replicates, len(scenarios), len(sizes), len(estimators)
-    if (count := int(np.prod(shape))) > MOST_FITS:
+    fits = _wanted(study)
+    stored = _stored(study, index, fits)
+    first = _best(stored, stored["status"].where(stored["current"], "stale")).reindex(fits.index)
+    fits[["fingerprint", "seconds", "row"]] = first[["fingerprint", "seconds", "row"]]
+    fits["current"] = first["status"] < "stale"
+    current, labels = stored[stored["current"]], study.stored_estimands()
+    scored = {scenario: study.stored_estimands(scenario) for scenario in study.scenarios}
+    for label in labels:
+        best = _best(current, _held(current, study.estimands[label].fingerprint)).reindex(fits.index)
+        status = best["status"].fillna("missing").mask(best["status"].isna() & first["row"].notna(), "stale")
+        fits[status_of(label)] = status.where(fits["scenario"].isin([s for s in scored if label in scored[s]]))
+        fits[row_of(label)] = best["row"]
+    fits["status"] = pd.Series("not_applicable", fits.index, STATUS)
+    for state in "ok", "failed", "stale", "missing":  # the last that any of its estimands has
+        fits["status"] = fits["status"].mask((fits[list(map(status_of, labels))] == state).any(axis=1), state)
+    return fits
+
+
+def _wanted(study: Study) -> pd.DataFrame:
+    rows = [(label, *group_sizes(size)) for label, entry in study.scenarios.items() for size in entry.sizes]
+    if (count := study.replicates * len(rows) * len(study.estimators)) > MOST_FITS:
         raise InputError(f"the study has {count:,} fits; the limit is {MOST_FITS:,}")
+    cells = pd.DataFrame(rows, columns=CELL).astype({"scenario": pd.CategoricalDtype(list(study.scenarios))})
+    estimators = pd.DataFrame({"estimator": pd.Categorical(list(study.estimators), list(study.estimators))})
+    replicates = pd.DataFrame({"replicate": range(study.replicates)})
+    return replicates.merge(cells, how="cross").merge(estimators, how="cross")[KEY]
 
-    def codes(column: str, values: list[str]) -> np.ndarray:
-        return pd.Index(values).get_indexer(index[column].cat.categories)[index[column].cat.codes]
 
-    packed = [2**32, 1]
-    size = pd.Index(sizes @ packed).get_indexer(index[["n_healthy", "n_diseased"]].to_numpy() @ packed)
-    place = np.array([index["replicate"], codes("scenario", scenarios), size, codes("estimator", estimators)])
-    wanted = np.flatnonzero((place >= 0).all(axis=0) & (place[0] < study.replicates))
-    place = place[:, wanted]
-    current = [study.fingerprint(*pair) for pair in itertools.product(scenarios, estimators)]
-    current_codes = index["fingerprint"].cat.categories.get_indexer(current).reshape(len(scenarios), -1)
-    fresh = index["fingerprint"].cat.codes.to_numpy()[wanted] == current_codes[place[1], place[3]]
-    stored_state = np.where(fresh, codes("status", STATES)[wanted], STATES.index("stale"))
-    best_first = np.argsort(stored_state, kind="stable")
-    slots, first = np.unique(np.ravel_multi_index(tuple(place), shape)[best_first], return_index=True)
-    state, source = np.full(count, STATES.index("missing")), np.full(count, -1)
-    state[slots], source[slots] = stored_state[best_first[first]], wanted[best_first[first]]
+def _stored(study: Study, index: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the index that have a wanted key, oldest first, with their `fit` and whether they are `current`."""
+    labels = {name: index[name].cat.set_categories(fits[name].cat.categories) for name in ("scenario", "estimator")}
+    stored = index.assign(**labels, status=index["status"].astype(STATUS)).reset_index(names="row")
+    stored = stored.merge(fits[KEY].reset_index(names="fit"), on=KEY).sort_values("made", ignore_index=True)
+    versions = stored.groupby(["scenario", "estimator", "fingerprint"], observed=True)
+    current = np.array([study.fingerprint(*pair) == old for *pair, old in versions.size().index], bool)
+    return stored.assign(current=current[versions.ngroup()])
 
-    replicate, scenario, size, estimator = np.unravel_index(np.arange(count), shape)
-    key = [
-        pd.Categorical.from_codes(scenario, scenarios),
-        *sizes[size].T,
-        replicate,
-        pd.Categorical.from_codes(estimator, estimators),
-    ]
-    stored = index[["fingerprint", "seconds", "part", "row"]].reindex(source).reset_index(drop=True)
-    return stored.assign(**dict(zip(KEY, key, strict=True)), status=pd.Categorical.from_codes(state, STATES))
+
+def _held(stored: pd.DataFrame, fingerprint: str) -> pd.Series:
+    """Each row's status for one estimand; NaN if it was not asked for it."""
+    kinds = stored.groupby(["estimands", "status"], observed=True)
+    found = [holding(text, status, fingerprint) for text, status in kinds.size().index]
+    statuses = pd.Categorical([each and each.status for each in found], dtype=STATUS)
+    return pd.Series(statuses[kinds.ngroup().to_numpy()], stored.index)
+
+
+def _best(stored: pd.DataFrame, status: pd.Series) -> pd.DataFrame:
+    """For each fit, the oldest of its rows that have the best status."""
+    rows = stored[["fit", "row", "fingerprint", "seconds"]].assign(status=status).dropna(subset="status")
+    return rows.sort_values("status", kind="stable").drop_duplicates("fit").set_index("fit")
+
+
+def tasks(study: Study, fits: pd.DataFrame, retry_failed: bool) -> Iterator[Task]:
+    """These fits, each with the estimands that it lacks."""
+    labels, wanted = study.stored_estimands(), [*UNFINISHED, *(["failed"] if retry_failed else [])]
+    lacking = fits[list(map(status_of, labels))].isin(wanted).to_numpy()
+    for key, lacks in zip(fits[KEY].itertuples(index=False), lacking, strict=True):
+        yield Task(Key(*key), tuple(itertools.compress(labels, lacks)))
+
+
+def rows_in_use(study: Study, fits: pd.DataFrame) -> pd.Index:
+    """The rows of the index that the ledger points to."""
+    return pd.Index(fits[["row", *map(row_of, study.stored_estimands())]].to_numpy().ravel()).dropna().unique()
+
+
+def failed_rows(study: Study, fits: pd.DataFrame) -> pd.Series:
+    """For each fit in which an estimand failed, the row of the index that tells why."""
+    rows = [fits[row_of(label)].where(fits[status_of(label)] == "failed") for label in study.stored_estimands()]
+    return pd.concat(rows, axis=1).min(axis=1).dropna()
 
 
 def shard_of(study: Study, fits: pd.DataFrame, count: int) -> np.ndarray:
@@ -93,7 +146,7 @@ def shard_of(study: Study, fits: pd.DataFrame, count: int) -> np.ndarray:
 
 
 def unfinished(fits: pd.DataFrame) -> pd.Series:
-    return fits["status"].isin(["stale", "missing"])
+    return fits["status"].isin(UNFINISHED)
 
 
 def in_words(state: str) -> str:
@@ -108,9 +161,14 @@ def tally(fits: pd.DataFrame) -> dict[str, int]:
 def stale_reasons(study: Study, fits: pd.DataFrame) -> Counter[str]:
     """How many fits are stale for each reason."""
     reasons: Counter[str] = Counter()
-    stale = fits[fits["status"] == "stale"].groupby(["scenario", "estimator", "fingerprint"], observed=True).size()
-    for (scenario, estimator, old), count in stale.items():
+    labels, stale = study.stored_estimands(), fits[fits["status"] == "stale"]
+    lacks = [stale[status_of(label)] == "stale" for label in labels]
+    kinds = stale.groupby(["scenario", "estimator", "fingerprint", *lacks], observed=True).size()
+    for (scenario, estimator, old, *lacking), count in kinds.items():
         parts = zip(CAUSES, old.split("-"), study.fingerprint(scenario, estimator).split("-"), strict=False)
         causes = [cause.format(scenario=scenario, estimator=estimator) for cause, then, now in parts if then != now]
-        reasons[" and ".join(causes)] += count
+        if CAUSES[-1] in causes:  # and with it, perhaps, how the other parts are fingerprinted
+            causes = [CAUSES[-1]]
+        new = f"they lack {', '.join(itertools.compress(labels, lacking))}; their other estimands stay as they are"
+        reasons[" and ".join(causes) or new] += count
     return reasons

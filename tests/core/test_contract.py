@@ -6,22 +6,28 @@ from scipy import stats
 from support import scenario
 
 from simstudy import Estimate, Interval, Tied, from_posterior, linear_design, normal_model, spline_design
+from simstudy.analysis.estimands import CURVE, areas, built_in
 from simstudy.core import seeds
-from simstudy.core.estimate import as_estimate
 from simstudy.core.samples import Sample
-from simstudy.errors import InvalidEstimate
+from simstudy.errors import InvalidEstimate, NotApplicable
+from simstudy.estimands import threshold
 from simstudy.estimators import sp_normal
 from simstudy.inference.bootstrap import bootstrap
-from simstudy.inference.estimands import standard_estimands
-from simstudy.inference.intervals import Values, interval
+from simstudy.inference.fitted import Fitted, unless_failed
+from simstudy.inference.intervals import Values, estimated
+from simstudy.plugins.estimator import from_function
 
 HEALTHY, DISEASED = scenario("II").draw(seeds.generator(0), 80, 10)
 U = np.linspace(0.05, 0.5, 10)
 
 
 def estimands(returned):
-    settings = {"level": 0.95, "paauc_fpf": 0.2, "threshold_at": HEALTHY.x.take(np.arange(3)), "threshold_fpfs": [0.1]}
-    return standard_estimands(as_estimate(returned), DISEASED, **settings)
+    estimator = from_function("mine", lambda healthy, diseased, rng: returned, "")
+    asked = {each.name: each.quantity() for each in [CURVE, *areas(0.2)]}
+    asked["threshold_0.1"] = built_in(threshold).quantity(HEALTHY.x.take(np.arange(3)))
+    outcomes = Fitted(estimator.fit(HEALTHY, DISEASED, None, {}), DISEASED).outcomes(asked, 0.95)
+    found = unless_failed({name: each for name, each in outcomes.items() if not isinstance(each, NotApplicable)})
+    return {name: each.interval for name, each in found.items()}
 
 
 def test_placement_values_alone_give_areas_without_intervals():
@@ -73,10 +79,14 @@ def test_a_violation_names_its_cause(returned, cause):
 
 @pytest.mark.parametrize("count", [2, 3, 41, 1000])
 @pytest.mark.parametrize("level", [0.01, 0.5, 0.95])
-def test_intervals_are_numpys_percentiles(count, level):
+def test_standard_errors_and_intervals_are_numpys(count, level):
     draws = seeds.generator(2).normal(size=(count, 101)).round(1)
-    found = interval(Values(None, np.array_split(draws, 2)), level)
-    expected = [draws.mean(axis=0), *np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)]
+    found = estimated(Values(None, np.array_split(draws, 2)), level)
+    expected = [
+        draws.mean(axis=0),
+        draws.std(axis=0, ddof=1),
+        *np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0),
+    ]
     np.testing.assert_allclose(found, expected, atol=1e-12)
 
 

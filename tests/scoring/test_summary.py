@@ -1,15 +1,29 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import stored
 
+from simstudy.config.study import load_study
+from simstudy.overrides import parse_overrides
 from simstudy.paper import findings
 from simstudy.paper.claims import CLAIMS
-from simstudy.scoring.scores import SCORES, score
+from simstudy.scoring.cells import Replicates
+from simstudy.scoring.columns import SCORES
+from simstudy.scoring.scores import scores_of
 from simstudy.scoring.summary import model_choice, paired, summarise
-from simstudy.simulation.record import Truth
+from simstudy.simulation.record import EstimandTruth, Truth
+from simstudy.study.plan import ledger
+from simstudy.study.spec import EstimandEntry
 
 N = 400
 CELL = {"scenario": "I", "n_healthy": 50, "n_diseased": 50}
+
+
+def truth(values):
+    return EstimandTruth(values=values, error=1e-8, axis=None, at=None, covariates={})
+
+
+TRUTHS = {"I": Truth(None, [], 0, 0, {"aroc": truth([0, 1]), "aauc": truth([0.5])}, {})}
 
 
 @pytest.fixture
@@ -35,9 +49,10 @@ def average(name, estimand):
     return (lambda v: np.sqrt(np.mean(np.square(v)))) if (name, estimand) == ("ermse", "aauc") else np.mean
 
 
-def test_each_mcse_equals_the_jackknifes(scores):
-    fits = scores.query("estimand == 'aroc'").assign(status="ok", seconds=1.0)
-    summary = summarise(scores, fits, pd.DataFrame({"scenario": "I", "estimand": ["aroc", "aauc"]}))
+def test_each_mcse_equals_the_jackknifes(scores, here):
+    words = "scenarios=[I]", "sizes=[50x50]", "estimands=[aroc,aauc]", "estimators=[{a:{method:bsp}},{b:{method:bsp}}]"
+    study = load_study("paper", parse_overrides([*words, f"replicates={N}"]), here)
+    summary = summarise(study, TRUTHS, scores, ledger(study, stored(here)).assign(dropped=0))
     assert len(summary) == 4
     for row in summary.to_dict("records"):
         own = scores[(scores["estimator"] == row["estimator"]) & (scores["estimand"] == row["estimand"])]
@@ -48,7 +63,7 @@ def test_each_mcse_equals_the_jackknifes(scores):
 
 
 def test_paired_differences_use_the_replicates_that_both_have(scores):
-    for row in paired(scores.query("estimator == 'b' or replicate >= 50"), "a").to_dict("records"):
+    for row in paired(scores.query("estimator == 'b' or replicate >= 50"), TRUTHS, "a").to_dict("records"):
         a, b = (g for _, g in scores.query(f"replicate >= 50 and estimand == '{row['estimand']}'").groupby("estimator"))
         for name in SCORES:
             mean = average(name, row["estimand"])
@@ -58,12 +73,15 @@ def test_paired_differences_use_the_replicates_that_both_have(scores):
 
 
 def test_scores_of_one_fit():
-    values = {"aroc": [0, 0.5, 0.8, 1], "aauc": [7e-9]}
-    truth = Truth(title=None, values=values, error=1e-8, threshold_grid={}, pooled_roc=[], pooled_auc=0, pooled_error=0)
-    fit = np.array([[[0.2, 0.5, 0.6, 1]], [[0.1, 0.4, 0.5, 1]], [[0.3, 0.6, 0.7, 1]]])
-    assert np.ravel(list(score("aroc", fit, truth).values())) == pytest.approx([0.02**0.5, 0, 0.5, 0.15])
-    assert score("aauc", np.zeros((3, 1, 1)), truth)["coverage"] == 1
-    assert np.isnan(score("aauc", np.array([[[0.1]], [[np.nan]], [[np.nan]]]), truth)["coverage"])
+    def score(true, estimate, low, high):
+        values = np.array([[estimate], [estimate], [low], [high]], float)
+        entry = EstimandEntry(name="", options={}, source="", title="")
+        return scores_of(Replicates(pd.DataFrame(index=[0]), values, truth(true), entry)).iloc[0]
+
+    curve = score([0, 0.5, 0.8, 1], [0.2, 0.5, 0.6, 1], [0.1, 0.4, 0.5, 1], [0.3, 0.6, 0.7, 1])
+    assert curve.tolist() == pytest.approx([0.02**0.5, 0, 0.5, 0.15])
+    assert score([7e-9], [0], [0], [0])["coverage"] == 1
+    assert np.isnan(score([7e-9], [0.1], [np.nan], [np.nan])["coverage"])
 
 
 def test_lower_waic_and_higher_lpml_are_preferred():

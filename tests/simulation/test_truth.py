@@ -3,19 +3,25 @@ import json
 import numpy as np
 import pytest
 from scipy import stats
-from support import FIXTURES, scenario
+from support import FIXTURES, scenario, true_estimand
 
 from simstudy import Factor, InputError, Mixture, Scenario
 from simstudy.checks.scenario import check_scenario
 from simstudy.core import seeds
 from simstudy.core.grids import FPF
-from simstudy.simulation.truth import derive_truth
+from simstudy.simulation.pooled import pooled_truth
+from simstudy.simulation.record import Truth
+from simstudy.simulation.truth import TrueModel
 
 REFERENCE = json.loads((FIXTURES / "truth.json").read_text())
 
 
 def truth_of(statement):
-    return derive_truth(statement, 0.2, [0.1, 0.3])
+    model = TrueModel(statement)
+    found = {name: true_estimand(name, model) for name in ("aroc", "aauc", "paauc")}
+    if statement.has_one_continuous_covariate:
+        found |= {f"threshold_{fpf}": true_estimand("threshold", model, fpf=fpf) for fpf in (0.1, 0.3)}
+    return Truth(**dict(pooled_truth(statement)), estimands=found, stored_sizes={})
 
 
 @pytest.mark.parametrize("name", REFERENCE)
@@ -24,9 +30,9 @@ def test_the_papers_scenarios_match_an_independent_quadrature(name):
     assert truth.error < 1e-5
     np.testing.assert_allclose(truth.values["aroc"], expected["aroc"], atol=1e-5)
     assert truth.values["aauc"] == pytest.approx([expected["aauc"]], abs=1e-5)
-    assert bool(truth.threshold_grid) == ("thresholds" in expected)
+    assert ("threshold_0.1" in truth.values) == ("thresholds" in expected)
     for fpf, values in expected.get("thresholds", {}).items():
-        np.testing.assert_allclose(*truth.threshold_grid.values(), expected["threshold_grid"], atol=1e-7)
+        np.testing.assert_allclose(truth.estimands[f"threshold_{fpf}"].at, expected["threshold_grid"], atol=1e-7)
         np.testing.assert_allclose(truth.values[f"threshold_{fpf}"], values, atol=1e-5)
 
 
@@ -87,7 +93,7 @@ STATEMENTS = {
 def test_truth_agrees_with_simulation_for_other_kinds_of_law(name):
     statement = STATEMENTS[name]()
     truth = truth_of(statement)
-    assert [verdict for verdict in check_scenario(statement, truth) if not verdict.passed] == []
+    assert [verdict for verdict in check_scenario(TrueModel(statement), truth) if not verdict.passed] == []
     healthy, diseased = statement.draw(seeds.generator(1), 20_000, 20_000)
     assert truth.pooled_auc == pytest.approx(stats.mannwhitneyu(diseased.y, healthy.y).statistic / 4e8, abs=0.01)
 

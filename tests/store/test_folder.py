@@ -5,10 +5,12 @@ import pandas as pd
 import pytest
 from support import FIXTURES, assert_refused, stored
 
-from simstudy.config import load_study
+from simstudy.config.study import load_study
 from simstudy.overrides import parse_overrides
 from simstudy.store import parts as store
+from simstudy.store.columns import FIT_COLUMNS
 from simstudy.study import plan
+from simstudy.study.keys import CELL, KEY
 
 
 @pytest.fixture
@@ -26,9 +28,9 @@ def test_a_folder_of_format_1_opens_whole_and_reports_although_it_is_stale(cli, 
 
 
 def test_a_newer_format_is_refused(cli, old):
-    (old / "study.yaml").write_text((old / "study.yaml").read_text().replace("format: 1", "format: 2"))
+    (old / "study.yaml").write_text((old / "study.yaml").read_text().replace("format: 1", "format: 3"))
     for words in ["report", old], ["status", old], ["run", "quick", "--out", old]:
-        assert_refused(cli(*words), "format 2", "upgrade")
+        assert_refused(cli(*words), "format 3", "upgrade")
 
 
 def test_damage_inside_a_part_is_caught_by_its_checksum(cli, old):
@@ -41,17 +43,17 @@ def test_damage_inside_a_part_is_caught_by_its_checksum(cli, old):
 
 def test_a_long_run_leaves_few_parts_and_reads_back_in_any_order(here, monkeypatch):
     monkeypatch.setattr(store, "_SAVE_SECONDS", 0)
-    writer = store.Writer(here)
+    writer = store.Writer(here, FIT_COLUMNS)
     for k in range(6000):
         key = {"scenario": "abc"[k % 3], "n_healthy": 5 + k % 2, "n_diseased": 5, "replicate": k, "estimator": "e"}
-        writer.add({**key, "fingerprint": "f", "status": "ok", "aauc": float(k)})
+        writer.add({**key, "fingerprint": "f", "status": "ok", "seconds": float(k)})
         if k % 100 == 0:
             writer.save_if_due()
             assert len(store.parts(here)) <= 17
     writer.close()
     assert len(store.parts(here)) == 2 and len(stored(here)) == 6000
     some = (opened := store.Store(here)).index.query("scenario != 'b'").sample(500, random_state=0)
-    assert opened.read(some, ["aauc"])["aauc"].to_pylist() == some["replicate"].tolist()
+    assert opened.read(some.index, ["seconds"])["seconds"].to_pylist() == some["replicate"].tolist()
 
 
 def test_a_part_that_is_merged_away_while_the_folder_is_read_is_found_in_its_new_place(old, monkeypatch):
@@ -71,9 +73,9 @@ def test_shards_split_every_cell_evenly_whatever_the_order_of_the_lists(here):
     def shards(*words):
         study = load_study("paper", parse_overrides(words), here)
         fits = plan.ledger(study, stored(here))
-        return fits[store.KEY].astype(str).assign(shard=plan.shard_of(study, fits, 37))
+        return fits[KEY].astype(str).assign(shard=plan.shard_of(study, fits, 37))
 
     forward = shards("scenarios=[I,V,IX,II]")
-    per_cell = forward.groupby([*store.CELL, "shard"]).size().unstack(fill_value=0) / 7
+    per_cell = forward.groupby([*CELL, "shard"]).size().unstack(fill_value=0) / 7
     assert per_cell.shape == (16, 37) and np.ptp(per_cell, axis=1).max() <= 2 and np.ptp(per_cell.sum()) <= 1
     assert len(forward.merge(shards("scenarios=[II,IX,V,I]", "sizes=[300x100,200x200,200x70,50x50]"))) == len(forward)

@@ -9,3 +9,12 @@ estimators:
   bnp: {chains: 1}
   knn: {k: 30, bootstrap: 100}     # estimators/knn.py, with intervals from 100 resamples
 versus: bnp               # paired differences from this one
+estimands:                # without this key, the first six
+  - aroc
+  - aroc_interior
+  - aauc: {h0: 0.5}       # adds the rate at which the interval excludes 0.5
+  - paauc
+  - threshold_0.1
+  - threshold_0.3
+  - strict: {fpf: 0.05}   # estimands/strict.py
+measures: [median_error]  # measures/median_error.py, beside the built-in measures

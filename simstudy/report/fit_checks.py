@@ -1,11 +1,13 @@
 """The part of a summary that asks whether to trust the fits."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from simstudy.analysis.entry import Entry
-from simstudy.analysis.shown import drawn, interval_table
+from simstudy.analysis.summary import LabelledResult
 from simstudy.core.estimate import Interval
+from simstudy.report import fit_figures
+from simstudy.report.analysis_report import interval_table
 from simstudy.report.page import Plot, Section
 
 _KNOWN = {"waic": ("WAIC", ".1f"), "lpml": ("LPML", ".1f"), "rhat": ("R-hat", ".3f"), "ess": ("ESS", ".0f")}
@@ -17,21 +19,21 @@ _CAPTIONS = {
 }
 
 
-def model_checks(entries: Sequence[Entry]) -> Section:
+def model_checks(fits: Sequence[LabelledResult]) -> Section:
     rows: dict[str, list[dict[str, Any]]] = {name: [] for name in _CAPTIONS}
     plots: list[Plot] = []
-    for k, entry in enumerate(entries):
-        diagnostics = entry.result.diagnostics
+    for k, fit in enumerate(fits):
+        diagnostics = fit.result.diagnostics
         if numbers := _numbers(diagnostics):
-            rows["model"].append(entry.keys | numbers)
+            rows["model"].append(fit.keys | numbers)
         for tried in diagnostics.get("knot_choice", []):
             chosen = "yes" if tried["knots"] == diagnostics["knots"] else ""
-            rows["knots"].append({**entry.keys, **_numbers(tried), "Chosen": chosen})
-        if entry.result.is_bayesian:
-            for statistic, observed, *limits, above in entry.result.predictive_checks.table.itertuples(index=False):
+            rows["knots"].append({**fit.keys, **_numbers(tried), "Chosen": chosen})
+        if fit.result.is_bayesian:
+            for statistic, observed, *limits, above in fit.result.predictive_checks.table.itertuples(index=False):
                 found = {"Observed": observed, "Replicated": Interval(*limits), "Share above": above}
-                rows["predictive"].append({**entry.keys, "Statistic": statistic, **found})
-            plots += _plots(entry, f"_{k + 1}" if k else "")
+                rows["predictive"].append({**fit.keys, "Statistic": statistic, **found})
+            plots += _plots(fit, f"_{k + 1}" if k else "")
     tables = [interval_table(name, caption, rows[name]) for name, caption in _CAPTIONS.items() if rows[name]]
     return Section("Model checks", plots=plots, tables=tables)
 
@@ -45,10 +47,12 @@ def _numbers(diagnostics: Mapping[str, Any]) -> dict[str, str]:
     return {title: format(diagnostics[key], form) for key, (title, form) in shown.items()}
 
 
-def _plots(entry: Entry, suffix: str) -> Iterator[Plot]:
-    result, name = entry.result, ", ".join(filter(None, [entry.estimator, entry.place()]))
+def _plots(fit: LabelledResult, suffix: str) -> Iterator[Plot]:
+    result, name = fit.result, ", ".join(filter(None, [fit.estimator, fit.place()]))
     checks, marker = result.predictive_checks, result.marker
-    modelled = "-" * marker.lower_is_diseased + "log " * marker.log + marker.name
-    figure = drawn("predictive", modelled, checks.edges, checks.densities, checks.statistics, entry.estimator)
+    modelled = "-" * marker.scale.lower_is_diseased + "log " * marker.scale.log + marker.name
+    figure = partial(fit_figures.predictive, modelled, checks.edges, checks.densities, checks.statistics, fit.estimator)
     yield Plot(f"predictive{suffix}", f"{name}: the healthy marker beside the model's replicates of it.", figure)
-    yield Plot(f"traces{suffix}", f"{name}: the chains, which should overlap.", drawn("traces", lambda: result.traces))
+    yield Plot(
+        f"traces{suffix}", f"{name}: the chains, which should overlap.", lambda: fit_figures.traces(result.traces)
+    )

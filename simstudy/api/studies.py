@@ -5,13 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from simstudy.config import load_study
+from simstudy.config.study import load_study
 from simstudy.engine.pool import parallel_map
 from simstudy.engine.running import run_fits
 from simstudy.errors import InputError, unknown
 from simstudy.overrides import Override, parse_overrides
 from simstudy.scoring.results import Results, derive
 from simstudy.store.folder import STUDY_FILE, read_study
+from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study.spec import Study
 
 
@@ -31,12 +32,14 @@ def finish(folder: Path, *, report: bool, jobs: int | None, versus: str | None =
     study = read_study(folder)
     if versus and versus not in study.estimators:
         raise unknown("estimator", versus, study.estimators)
+    study = study.model_copy(update={"versus": versus or study.versus})
+    save_truths(lacking_truths(study, study.scenarios, folder))
     results = derive(folder, study)
     results.save()
     if report:
         from simstudy.report.study_page import write_report  # the plotting libraries take seconds to load
 
-        print(f"Report: {write_report(results, versus or study.versus, partial(parallel_map, jobs=jobs))}")
+        print(f"Report: {write_report(results, partial(parallel_map, jobs=jobs))}")
     return results
 
 

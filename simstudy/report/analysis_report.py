@@ -1,5 +1,6 @@
 """What every result on a user's data can do: print itself, plot itself, and write its report."""
 
+import dataclasses
 import math
 import warnings
 from collections.abc import Mapping, Sequence
@@ -15,12 +16,21 @@ from simstudy.data.dataset import Dataset
 from simstudy.errors import unknown
 from simstudy.report import page
 from simstudy.report.page import Section
+from simstudy.report.style import styled
 from simstudy.report.tables import Table, with_limits
 
 _LEVELS_SHOWN = 8
 
 
-class Shown:
+class Report:
+    """A subclass also inherits from the frozen result that it presents."""
+
+    @classmethod
+    def of(cls, found: Any, **more: Any) -> Self:
+        own: Any = cls
+        values = vars(found) | more
+        return own(**{field.name: values[field.name] for field in dataclasses.fields(own)})
+
     def title(self) -> str:
         raise NotImplementedError
 
@@ -51,8 +61,6 @@ class Shown:
 
     def plot(self, name: str | None = None) -> Any:
         """One of the report's figures, by default the first, as a matplotlib Figure."""
-        from simstudy.report.style import styled  # printing should not wait for matplotlib to load
-
         plots = {plot.name: plot for section in self.sections() for plot in section.plots}
         if name is not None and name not in plots:
             raise unknown("figure", name, plots)
@@ -64,10 +72,10 @@ class Shown:
         return page.write_page(Path(folder), self.title(), self.notices(), self.sections())
 
 
-class ShownWithWarnings(Shown):
-    """A result with one list of warnings, where a summary has one for each fit."""
+class ReportWithWarnings(Report):
+    """Of a result with one list of warnings, where a summary has one for each fit."""
 
-    warnings: list[str]
+    warnings: Sequence[str]
 
     def notices(self) -> list[str]:
         return [f"Warning: {text}" for text in self.warnings]
@@ -86,17 +94,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def drawn(figure: str, *arguments: Any, **keywords: Any) -> Any:
-    """A function that draws one of the fit figures. Nothing is loaded or computed until it is called."""
-
-    def draw() -> Any:
-        from simstudy.report import fit_figures
-
-        return getattr(fit_figures, figure)(*(each() if callable(each) else each for each in arguments), **keywords)
-
-    return draw
 
 
 def interval_table(name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -> Table:
@@ -128,14 +125,14 @@ def interval_table(name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -
 
 
 def adjustment(data: Dataset) -> str:
-    statement = data.statement
-    others = [name for name in statement.adjusting if name != statement.by]
-    terms = " by ".join(part for part in (", ".join(others), statement.by) if part)
+    roles = data.roles
+    others = [name for name in roles.adjusting if name != roles.by]
+    terms = " by ".join(part for part in (", ".join(others), roles.by) if part)
     return f"adjusted for {terms}" if terms else "without covariates"
 
 
 def counts(data: Dataset) -> dict[str, Any]:
-    cluster = data.statement.cluster
+    cluster = data.roles.cluster
     return {
         "n_healthy": int((~data.diseased).sum()),
         "n_diseased": int(data.diseased.sum()),
@@ -148,7 +145,7 @@ def describe_rows(data: Dataset) -> str:
     n = counts(data)
     text = f"{n['n_healthy']:,} healthy and {n['n_diseased']:,} diseased"
     text += f" rows, in {n['n_clusters']:,} clusters." if "n_clusters" in n else " subjects."
-    for name in (name for name in data.statement.adjusting if name in data.levels):  # where a misspelling shows
+    for name in (name for name in data.roles.adjusting if name in data.levels):  # where a misspelling shows
         sizes = pd.Series(data.values[name]).value_counts()
         listed = ", ".join(f"{level} ({size:,})" for level, size in sizes.tail(_LEVELS_SHOWN).items())
         text += f" Levels of {name}: {listed}{f', and {more} larger' if (more := len(sizes[_LEVELS_SHOWN:])) else ''}."

@@ -1,0 +1,1 @@
+"""From a Hydra config and its overrides to a checked Study."""

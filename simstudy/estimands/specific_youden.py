@@ -1,0 +1,12 @@
+"""The largest TPF - FPF on the covariate-specific ROC curve, on a grid of covariates."""
+
+from simstudy.core.model import Model
+from simstudy.core.samples import Array, Covariates
+
+title = "covariate-specific Youden index"
+grid_points = 5
+
+
+def estimand(model: Model, grid: Covariates) -> Array:
+    fpfs, _ = model.quadrature
+    return (model.specific_curve(grid, fpfs) - fpfs).max(axis=2)

@@ -1,0 +1,12 @@
+"""The FPF at the adjusted curve's Youden index."""
+
+from simstudy.core.model import Model
+from simstudy.core.samples import Array
+from simstudy.estimands.youden_index import best_point
+
+title = "FPF at the Youden index"
+
+
+def estimand(model: Model) -> Array:
+    fpf, _ = best_point(model)
+    return fpf

@@ -1,0 +1,13 @@
+"""The threshold at the adjusted curve's Youden index, on a grid of covariates."""
+
+from simstudy.core.model import Model
+from simstudy.core.samples import Array, Covariates
+from simstudy.estimands.youden_index import best_point
+
+title = "threshold at the Youden index"
+on_marker_scale = True
+
+
+def estimand(model: Model, grid: Covariates) -> Array:
+    fpf, _ = best_point(model)
+    return model.threshold(grid, fpf)

@@ -1,0 +1,56 @@
+"""The report of a ROC regression."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simstudy.analysis import ranges
+from simstudy.analysis.regression import Regression
+from simstudy.core.estimate import Interval
+from simstudy.core.grids import FPF
+from simstudy.report import analysis_report as words
+from simstudy.report import fit_figures
+from simstudy.report.analysis_report import ReportWithWarnings, interval_table
+from simstudy.report.page import Plot, Section
+from simstudy.report.tables import p_text
+
+
+class RegressionReport(ReportWithWarnings, Regression):
+    def _curves_along(self, name: str) -> Any:
+        column, is_factor = self.modifiers.sample.x[name], name in self.modifiers.sample.factors
+        values = np.unique(column if is_factor else np.quantile(column, ranges.TABULATED))
+        lines = [f"{name} = {value if is_factor else format(value, '.4g')}" for value in values for _ in FPF]
+        rows = self.curves(pd.DataFrame(ranges.typical(self.modifiers.sample) | {name: values}))
+        return fit_figures.roc_curves(rows[["fpf", *Interval._fields]].assign(panel="", line=lines))
+
+    def title(self) -> str:
+        status = self.data.roles.status
+        return f"ROC regression of {self.marker.name} as a marker of {status}, {words.adjustment(self.data)}"
+
+    def fields(self) -> dict[str, Any]:
+        tables = {"coefficients": self.coefficients.to_dict("index"), "tests": self.tests.to_dict("index")}
+        return {
+            "marker": self.marker.name,
+            "estimator": self.method.estimator.name,
+            **tables,
+            "warnings": self.warnings,
+            **words.counts(self.data),
+        }
+
+    def sections(self) -> list[Section]:
+        terms = [{"Term": name, "Coefficient": Interval(*row)} for name, *row in self.coefficients.itertuples()]
+        tests = [
+            {"Modifier": n, "Chi-square": chi, "df": df, "p": p_text(p)} for n, chi, df, p in self.tests.itertuples()
+        ]
+        caption = f"The probit ROC-GLM, with {100 * self.method.level:g}% intervals. A positive term raises the curve."
+        tables = [
+            interval_table("coefficients", caption, terms),
+            interval_table("tests", "Does a modifier change discrimination?", tests),
+        ]
+        plots = [
+            Plot(f"curves_{k}", f"Fitted curves by {name}.", partial(self._curves_along, name))
+            for k, name in enumerate(self.modifiers.sample.x, 1)
+        ]
+        return [Section("ROC regression", words.describe_rows(self.data), plots, tables)]

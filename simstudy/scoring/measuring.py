@@ -1,0 +1,72 @@
+"""The performance measures of each estimator: the built-in ones, and the user's."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simstudy.core.samples import Array
+from simstudy.errors import InputError
+from simstudy.files import write_atomically
+from simstudy.messages import say
+from simstudy.plugins.measure import Measure
+from simstudy.plugins.sources import digest
+from simstudy.scoring.cells import Replicates
+from simstudy.scoring.columns import BUILT_IN_MEASURES, GROUP
+from simstudy.study.spec import Study
+
+_SAVED = "measures.json"
+
+
+class UsersMeasures:
+    """Their values are saved under a hash of all that they came from, so that a folder opens without their files."""
+
+    def __init__(self, study: Study, folder: Path, *, run_files: bool) -> None:
+        self._study, self._path, self._files = study, folder / _SAVED, dict[str, Measure]()
+        self._saved = json.loads(self._path.read_bytes()) if study.measures and self._path.exists() else {}
+        self._new: dict[str, tuple[float, float]] = {}
+        self._lacking = dict.fromkeys(study.measures, "`simstudy report` works it out")
+        for label in study.measures if run_files else ():
+            from simstudy.study.files import measure_of  # loads SciPy's distributions
+
+            try:
+                self._files[label] = measure_of(study, label)
+            except InputError as reason:
+                self._lacking[label] = str(reason)
+
+    def measured(self, arguments: Mapping[str, Array]) -> Iterator[tuple[str, tuple[float, float]]]:
+        for label, entry in self._study.measures.items():
+            key = hashlib.sha256(digest(entry.source, entry.options, list(arguments)).encode())
+            for values in arguments.values():
+                key.update(values.tobytes())
+            name = key.hexdigest()[:24]
+            if label in self._files:
+                self._new[name] = self._files[label].measured(arguments, entry.options)
+            elif name not in self._saved and label in self._lacking:
+                say(f"The measure {label} is not saved for some fits, and is NaN there: {self._lacking.pop(label)}")
+            yield label, self._new.get(name) or self._saved.get(name, (np.nan, np.nan))
+
+    def save(self) -> None:
+        if self._new:
+            write_atomically(self._path, json.dumps(self._saved | self._new).encode())
+
+
+def measures_of(replicates: Replicates, versus: str | None, users: UsersMeasures) -> Iterator[dict[str, Any]]:
+    """A row for each estimator that has any value."""
+    rows, truth = replicates.by_estimator(), np.array(replicates.truth.values)
+    shared = {"truth": truth, "tolerance": replicates.tolerance}
+    if replicates.entry.h0 is not None:
+        shared["h0"] = np.full(truth.shape, replicates.entry.h0)
+    if versus in rows:
+        shared["reference"] = replicates.values[0, rows[versus]]
+    keys = {name: replicates.keys[name].iloc[0] for name in GROUP}
+    for estimator, own in rows.items():
+        arguments = dict(zip(["estimate", "se", "low", "high"], replicates.values[:, own], strict=True)) | shared
+        found = {name: measure.measured(arguments, {}) for name, measure in BUILT_IN_MEASURES.items()}
+        row = {**keys, "estimator": estimator}
+        for name, (value, mcse) in (found | dict(users.measured(arguments))).items():
+            row |= {name: value, f"{name}_mcse": mcse}
+        yield row
