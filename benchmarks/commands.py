@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 from simstudy.core import seeds
+from simstudy.store.columns import Columns
 from simstudy.store.folder import read_study, write_study
-from simstudy.store.parts import SCHEMA, Store, Writer
+from simstudy.store.parts import Store, Writer
 
 
 def timed(title, folder, *words, repeats=1, **environment):
@@ -64,12 +65,12 @@ def large_store():
     with tempfile.TemporaryDirectory() as name:
         small, large = Path(name, "small"), Path(name, "large")
         timed("", name, "run", "paper", "replicates=5", "--no-report", "--out", small)
-        store = Store(small)
-        table, rng = store.read(store.index, SCHEMA.names).to_pandas(), seeds.generator("store")
+        store, schema = Store(small), Columns(read_study(small)).schema
+        table, rng = store.read(store.index.index, schema.names).to_pandas(), seeds.generator("store")
         shutil.copytree(small / "truth", large / "truth")
         write_study(large, read_study(small).model_copy(update={"replicates": 2000}))
         for shard in range(200):
-            writer = Writer(large)
+            writer = Writer(large, schema)
             for first in 10 * shard, 10 * shard + 5:
                 jitter = {
                     "aauc": table["aauc"] + rng.normal(0, 1e-3, len(table)),

@@ -8,14 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from simstudy.inference.estimands import standard_estimands
 
 import simstudy
+from simstudy.analysis.estimands import CURVE, areas, built_in
 from simstudy.analysis.method import estimator_for
 from simstudy.core import seeds
 from simstudy.data.dataset import Marker, Roles, clean
+from simstudy.estimands import threshold
+from simstudy.inference.fitted import Fitted
 from simstudy.plugins.finding import locate
 from simstudy.plugins.scenario import ScenarioFile
+from simstudy.simulation.grid import grid_of
 
 HERE = Path(__file__).parent
 FPFS = [0.1, 0.3]
@@ -39,6 +42,10 @@ def scenario_named(name):
     return ScenarioFile(locate("scenario", name, HERE), HERE).scenario({})
 
 
+def threshold_grid(scenario):
+    return grid_of(scenario, None, 50) if scenario.has_one_continuous_covariate else None
+
+
 def seconds(work, repeats=1):
     times = []
     for _ in range(repeats):
@@ -52,7 +59,9 @@ def ours(name, samples, grid, seed=0, **options):
     """A fit as a study does it: curve, areas, criteria, and with a grid the thresholds, all with intervals."""
     options = {"chains": 1, **options} if name in ("bnp", "bsp") else options
     estimate = estimator_for(name).fit(*samples, seeds.generator(seed), options)
-    standard_estimands(estimate, samples[1], level=0.95, paauc_fpf=0.2, threshold_at=grid, threshold_fpfs=FPFS)
+    quantities = {each.name: each.quantity() for each in [CURVE, *areas(0.2)]}
+    quantities |= {str(fpf): built_in(threshold, fpf=fpf).quantity(grid) for fpf in FPFS if grid}
+    Fitted(estimate, samples[1]).estimates(quantities, 0.95)
 
 
 class Peer:
@@ -94,7 +103,7 @@ def against_peer(endosyn):
         elif options:
             title = title.replace("endosyn", "simulated like endosyn")
         yield _row(
-            title, target, peer, name, model, samples, scenario.threshold_grid if with_thresholds else None, options
+            title, target, peer, name, model, samples, threshold_grid(scenario) if with_thresholds else None, options
         )
 
 
@@ -138,10 +147,10 @@ def wide():
     cases += [("bnp", "III", 200, options) for options in ({}, {"L": 30}, {"draws": 50_000})]
     for name, label, n, given in cases:
         scenario, options = scenario_named(label), dict(given)
-        samples, grid = scenario.draw(seeds.generator("wide"), n, n), scenario.threshold_grid
+        samples, grid = scenario.draw(seeds.generator("wide"), n, n), threshold_grid(scenario)
         if levels := options.pop("levels", None):
             samples, grid = _with_centres(samples, levels), None
-        ours(name, scenario_named("I").draw(seeds.generator(), 20, 20), scenario_named("I").threshold_grid)
+        ours(name, scenario_named("I").draw(seeds.generator(), 20, 20), threshold_grid(scenario_named("I")))
         tracemalloc.start()
         took = seconds(lambda: ours(name, samples, grid, **options))  # noqa: B023
         peak = tracemalloc.get_traced_memory()[1]

@@ -54,10 +54,10 @@ def list_command(arguments: Namespace) -> None:
     root = Path.cwd()
 
     def show(name: str, description: str, parameters: Mapping[str, inspect.Parameter]) -> None:
-        print(f"  {name:<19} {description}")
+        print(f"  {name:<24} {description}")
         if parameters:
             options = (key if p.default is p.empty else f"{key}={p.default}" for key, p in parameters.items())
-            print(f"  {'':<19}   {' '.join(options)}")
+            print(f"  {'':<24}   {' '.join(options)}")
 
     print("Studies")
     for name, path in available("study", root).items():

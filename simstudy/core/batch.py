@@ -1,5 +1,6 @@
 """Steps 2 and 3 for any Estimate, and the validation of what its estimator returned."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -118,7 +119,7 @@ class Batch:
     def _probabilities(self, what: str, values: Any, size: int) -> Array:
         array = self._array(what, values, size)
         least, most, smallest_sum = curves.extent(array)
-        if np.isnan(smallest_sum):
+        if math.isnan(smallest_sum):
             raise InvalidEstimate(f"{what} hold NaN ({np.isnan(array).sum()} of {array.size})")
         if least < -_SLACK or most > 1 + _SLACK:
             raise InvalidEstimate(f"{what} must lie in [0, 1], but run from {least:.4g} to {most:.4g}")
@@ -126,7 +127,7 @@ class Batch:
 
     def _finite(self, what: str, values: Any, size: int) -> Array:
         array = self._array(what, values, size)
-        if not np.isfinite(curves.extent(array)).all():
+        if not all(map(math.isfinite, curves.extent(array))):
             raise InvalidEstimate(f"{what} hold NaN or infinity ({(~np.isfinite(array)).sum()} of {array.size})")
         return array
 

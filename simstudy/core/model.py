@@ -57,7 +57,7 @@ class Model:
     def curve(self, fpfs: ArrayLike) -> Array:
         """The adjusted curve's TPF at each FPF, (draws, FPFs)."""
         wanted = _fractions("an FPF", fpfs).ravel()
-        if (np.diff(wanted) > 0).all():
+        if (wanted[1:] > wanted[:-1]).all():
             found = self.batch.curve(wanted)
         else:
             increasing, places = np.unique(wanted, return_inverse=True)
@@ -192,7 +192,8 @@ class Model:
 
 def _fractions(what: str, given: ArrayLike) -> Array:
     values = np.asarray(given, dtype=float)
-    if not (values.size and values.min() >= 0 and values.max() <= 1):
+    least, most = (values.min(), values.max()) if values.ndim and values.size else (given, given)
+    if not (values.size and 0 <= least <= most <= 1):  # type: ignore[operator]
         raise InputError(f"{what} must lie from 0 to 1, and cannot be {values.tolist()}")
     return values
 

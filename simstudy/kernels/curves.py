@@ -19,8 +19,7 @@ ROUNDING = 1 + 1e-12  # k / n counts as equal to an FPF however either was round
 def distribution(low: Array, high: Array, weights: Array, fpf: Array) -> Array:
     """Pr(U <= fpf), (draws, T), for increasing FPFs. Fastest when they are even from 0 to 1."""
     out = np.empty((len(fpf), max(len(low), len(weights))))
-    even = len(fpf) > 1 and bool(np.abs(fpf * (len(fpf) - 1) - np.arange(len(fpf))).max() < 1e-11)
-    _distribution(low, high, low is not high, weights, fpf, even, np.zeros((2, len(fpf) + 1)), out)
+    _distribution(low, high, low is not high, weights, fpf, np.zeros((2, len(fpf) + 1)), out)
     return out.T
 
 
@@ -63,12 +62,12 @@ def _first_reaching(fpf: Array, even: bool, u: float) -> np.uint64:
     return np.uint64(k)
 
 
-@kernel(reads(2), reads(2), BOOL, reads(2), reads(1), BOOL, writes(2), writes(2))
-def _distribution(
-    low: Array, high: Array, ties: bool, weights: Array, fpf: Array, even: bool, changes: Array, out: Array
-) -> None:
+@kernel(reads(2), reads(2), BOOL, reads(2), reads(1), writes(2), writes(2))
+def _distribution(low: Array, high: Array, ties: bool, weights: Array, fpf: Array, changes: Array, out: Array) -> None:
     """A histogram and its running sum. A tie is a ramp: a slope that starts at one FPF and stops at another."""
-    jumps, slopes = changes[0], changes[1]
+    jumps, slopes, even = changes[0], changes[1], len(fpf) > 1
+    for t in range(len(fpf)):
+        even &= abs(fpf[t] * (len(fpf) - 1) - t) < 1e-11
     for s in range(out.shape[1]):
         row = min(s, len(low) - 1)
         starts, ends, shares = low[row], high[row], weights[min(s, len(weights) - 1)]

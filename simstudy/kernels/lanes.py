@@ -4,6 +4,7 @@ numba does not vectorise small matrix loops or calls to exp. These are LLVM's po
 which it maps to whatever registers the CPU has. A number in an expression fills every lane.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +31,7 @@ def padded(size: int, width: int = CHUNK) -> int:
 
 def aligned_zeros(*shape: int) -> NDArray[np.float64]:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     memory = np.zeros(size + CHUNK)
     start = -memory.ctypes.data % 64 // 8
     return memory[start : start + size].reshape(shape)

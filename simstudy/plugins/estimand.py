@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -92,13 +92,13 @@ class Estimand:
             arguments["truth"] = truth
         elif self.truth and self.truth.default is self.truth.empty:
             raise InputError(f"{self.name} needs the truth, so only a simulation study can estimate it")
-        spared = (Exception,) if self.is_built_in else (NotApplicable, InvalidEstimate)
 
         def located(model: Model) -> Any:
-            with errors_located(self.path, sparing=spared):
+            with errors_located(self.path, sparing=(NotApplicable, InvalidEstimate)):
                 return self.function(model, **arguments)
 
-        return Quantity(located, self.where, self.on_marker_scale, "truth" in arguments, size)
+        function = partial(self.function, **arguments) if self.is_built_in else located
+        return Quantity(function, self.where, self.on_marker_scale, "truth" in arguments, size)
 
 
 def load_estimand(path: Path, root: Path) -> Estimand:

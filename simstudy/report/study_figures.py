@@ -98,7 +98,7 @@ def means(names: Names, summary: pd.DataFrame, score: str, label: str, guide: fl
         axis.vlines(rows["place"], rows[score] - margin, rows[score] + margin, colors=rows["colour"], linewidth=0.9)
         axis.scatter(rows["place"], rows[score], c=rows["colour"], s=11, linewidths=0, zorder=3)
         if score == "rejection":
-            axis.set_ylim(-0.04, min(axis.get_ylim()[1], 1.04))
+            axis.set_ylim(0, min(axis.get_ylim()[1], 1.04))
         if score == "coverage" and guide:
             axis.set_ylim(max(min(axis.get_ylim()[0], guide - 0.1), -0.04), min(axis.get_ylim()[1], 1.04))
     return style.finish(figure, _SIZE_LABEL, label, names.present(summary)[1])

@@ -128,7 +128,10 @@ class _Report:
     def _bands(self, name: str, estimands: list[str], title: str, pooled: dict[str, list[float]]) -> Iterator[Plot]:
         axes = dict.fromkeys(truth.axis or "Point" for label in estimands for truth in self._truths(label))
         roc = list(axes) == [ALONG_FPF]
-        labels = " or ".join(axes), "True positive fraction" if roc else _capitalised(title)
+        labels = (
+            " or ".join(axes) if len(axes) < 3 else "Covariate",
+            "True positive fraction" if roc else _capitalised(title),
+        )
         for size, rows in self._by_size(estimands):
             caption = f"Mean {title} at {size}, with simulation bands and the truth."
             yield from self._plot(f"{name}_{size}", caption, figures.curves, rows, *labels, pooled, roc)

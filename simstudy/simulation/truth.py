@@ -23,7 +23,7 @@ from simstudy.simulation.scenario import Scenario
 
 _TOLERANCE, _AREA_TOLERANCE = 2e-6, 1e-5
 _RULES = 97, 1537  # nodes for the areas; the second is for curves with corners, as ties give
-_SPLINE_NODES, _FINEST = 193, 200_000
+_SPLINE_NODES, _FINEST = (193, 769), 200_000
 _MOST_CORNERS = 2000
 
 
@@ -104,16 +104,17 @@ class TrueCurve:
 
     def _fine_curve(self) -> tuple[tuple[Array, Array], float]:
         """A spline on the probit scale; or, where every other node shows that none will do, straight lines."""
-        finest, (nodes, _) = np.arange(_FINEST + 1) / _FINEST, fpf_rule(_SPLINE_NODES)
+        finest, corners = np.arange(_FINEST + 1) / _FINEST, self._corners()
+        for count in () if len(corners) else _SPLINE_NODES:
+            nodes, _ = fpf_rule(count)
+            (tpf, error), z = self._integrated(nodes), ndtri(nodes)
+            if (gap := np.abs(CubicSpline(z[::2], tpf[::2])(z) - tpf).max()) < max(_AREA_TOLERANCE, error):
+                smooth = CubicSpline(z, tpf)(ndtri(finest).clip(z[0], z[-1]))
+                return (finest, np.append(np.maximum.accumulate(smooth[:-1].clip(0, 1)), 1)), error + float(gap)
+        nodes = np.unique(np.concatenate([FINE_FPF, fpf_rule(_SPLINE_NODES[0])[0], corners]))
         tpf, error = self._integrated(nodes)
-        z = ndtri(nodes)
-        if (gap := np.abs(CubicSpline(z[::2], tpf[::2])(z) - tpf).max()) < max(_AREA_TOLERANCE, error):
-            smooth = CubicSpline(z, tpf)(ndtri(finest).clip(z[0], z[-1]))
-            return (finest, np.append(np.maximum.accumulate(smooth[:-1].clip(0, 1)), 1)), error + float(gap)
-        corners = self._corners()
-        nodes = np.unique(np.concatenate([FINE_FPF, nodes, corners]))
-        tpf, error = self._integrated(nodes)
-        gap = np.abs(np.interp(nodes, nodes[::2], tpf[::2]) - tpf).max()
+        kept = ~np.isin(nodes, FINE_FPF[1::2])
+        gap = np.abs(np.interp(nodes, nodes[kept], tpf[kept]) - tpf).max()
         finest = np.union1d(finest, corners)
         return (finest, np.interp(finest, nodes, tpf)), error + float(gap)
 

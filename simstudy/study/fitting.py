@@ -14,7 +14,7 @@ import numpy as np
 from simstudy.core import seeds
 from simstudy.core.estimate import Estimate
 from simstudy.core.quantity import Quantity
-from simstudy.core.samples import Sample
+from simstudy.core.samples import Covariates, Sample
 from simstudy.errors import NotApplicable
 from simstudy.inference.fitted import Fitted
 from simstudy.inference.intervals import Estimated
@@ -53,12 +53,14 @@ class Fitter:
     def _quantities(self, task: Task) -> dict[str, Quantity]:
         truth, quantities = self._truths[task.key.scenario], {}
         truth.forget_answers()
+        # Copies, which no estimator can spoil. Estimands with one grid share it, and so the model's work on it.
+        grids: dict[str, Covariates] = {}
         for label in task.estimands:
+            estimand, entry = self._estimands[label], self._study.estimands[label]
             grid, size = self._grid_and_size(task.key.scenario, label)
-            own_grid = None if grid is None else grid.take(np.arange(grid.size))  # which no estimator can spoil
-            quantities[label] = self._estimands[label].quantity(
-                self._study.estimands[label].options, own_grid, truth, size
-            )
+            if grid is not None:
+                grid = grids.setdefault(f"{entry.grid} {estimand.grid_points}", grid.take(np.arange(grid.size)))
+            quantities[label] = estimand.quantity(entry.options, grid, truth, size)
         return quantities
 
     def _fitted(self, key: Key, row: Row) -> Fitted:

@@ -135,3 +135,19 @@ def test_incremental_value_is_corrected_for_overfitting_and_is_not_the_aauc():
     assert [found.score.estimate, found.covariates.estimate, found.aauc.estimate] == pytest.approx(expected, abs=0.04)
     assert found.increment.low < expected[0] - expected[1] < found.increment.high
     assert len(found.plot().axes[0].lines) == 4
+
+
+def test_taking_clusters_does_not_make_draws_paired(write):
+    bayesian = "from simstudy.estimators import bsp\nresamples_clusters = True\nfit = bsp.fit"
+    with pytest.raises(simstudy.InputError, match="needs resamples"):
+        simstudy.compare(markers(0), ["a", "b"], "diseased", estimator=write("mine.py", bayesian))
+    unpaired = """
+        from simstudy.estimators import sp_normal
+        resamples_subjects = True
+
+        def fit(healthy, diseased, rng):
+            rng.random((healthy.y > 0).sum())
+            return sp_normal.fit(healthy, diseased, rng)
+        """
+    with pytest.raises(simstudy.InputError, match="not paired"):
+        simstudy.compare(markers(0), ["a", "b"], "diseased", estimator=write("mine.py", unpaired))

@@ -7,8 +7,6 @@ import pytest
 from support import assert_refused, needs_r, scores, simulated
 
 import simstudy
-from simstudy.scoring.results import derive
-from simstudy.store.folder import read_study
 
 pytestmark = [needs_r, pytest.mark.slow]
 RUN = "run", "tiny", "--no-report", "sizes=[30x20]"
@@ -47,7 +45,7 @@ def test_errors_refusals_and_hangs_in_r_are_stored(cli, write, tiny, here):
     write("estimators/quits.R", "fit <- function(healthy, diseased) quit(status = 7)")
     write("estimators/hangs.R", "fit <- function(healthy, diseased) repeat {}")
     outcome = cli(*RUN, "estimators=[raises,declines,quits,hangs]", "replicates=1", "scenarios=[I]", "time_limit=4")
-    results = derive(here / "results/tiny", read_study(here / "results/tiny"))
+    results = simstudy.load("results/tiny")
     messages = results.failures.set_index("estimator")["message"]
     assert outcome.code == 4 and results.counts["not_applicable"] == 1
     assert "raises.R, line 2: no luck" in messages["raises"]
@@ -86,3 +84,63 @@ def test_an_installed_rocnreg_agrees_on_a_small_dataset(model):
         np.testing.assert_allclose(
             *(r.thresholds(at)["estimate"] for r in (ours, theirs)), atol=1e-7 if exact else 0.03
         )
+
+
+def test_an_r_estimator_serves_every_kind_of_estimand(cli, write, tiny):
+    cli("init", ".")
+    write(
+        "estimators/drawn.R",
+        """
+        fit <- function(healthy, diseased) {
+          means <- mean(healthy$y) + c(-0.1, 0, 0.1)
+          tail <- function(x, y) pnorm(matrix(y, 3, nrow(x), byrow = !is.matrix(y)), means, lower.tail = FALSE)
+          threshold <- function(x, fpf) matrix(qnorm(fpf, means, lower.tail = FALSE), 3, nrow(x))
+          list(draws = list(tail = tail, threshold = threshold))
+        }
+        """,
+    )
+    write(
+        "estimators/twin.py",
+        """
+        import numpy as np
+        from scipy.stats import norm
+        from simstudy import Estimate
+
+        def fit(healthy, diseased, rng):
+            law = norm(healthy.y.mean() + np.array([[-0.1], [0], [0.1]]))
+            return Estimate(draws=Estimate(tail=lambda x, y: law.sf(y), threshold=lambda x, fpf: law.isf(fpf)))
+        """,
+    )
+    estimands = ["strict", "youden_threshold", "achieved_fpf", "specific_auc", {"threshold": {"grid": {"x1": 0}}}]
+    estimators = ["linear", {"sp_normal": {"resamples": 0}}, "drawn", "twin"]
+    results = simstudy.run(
+        "tiny", "sizes=[30x20]", "scenarios=[II]", estimators=estimators, estimands=estimands, report=False
+    )
+    linear, built_in, drawn, twin = (rows[["estimate", "se"]] for _, rows in results.estimates().groupby("estimator"))
+    assert len(twin) == 3 * 107 and twin.notna().all(axis=None)
+    np.testing.assert_allclose(linear, built_in, atol=1e-6)
+    np.testing.assert_allclose(drawn, twin, atol=1e-9)
+
+
+def test_r_gets_clusters_and_missing_values_if_it_asks(write):
+    write(
+        "scenarios/gaps.py",
+        """
+        from scipy.stats import norm
+        from simstudy import Factor, Scenario, observe
+
+        first = lambda sample: [k < 2 for k in range(len(sample))]
+        steps = [observe.clusters(5, 0.5), observe.missing(first, "sex"), observe.missing(first)]
+        scenario = Scenario(covariates={"sex": Factor(["f", "m"])}, healthy=norm(), diseased=norm(), observe=steps)
+        """,
+    )
+    write(
+        "estimators/asks.R",
+        """
+        takes_missing <- resamples_clusters <- TRUE
+        fit <- function(healthy, diseased) list(placements = rep(0, length(diseased$y)), diagnostics = list(
+          gaps = sum(is.na(healthy$x$sex)) + sum(is.na(healthy$y)), clusters = length(unique(healthy$cluster))))
+        """,
+    )
+    results = simstudy.run("quick", scenarios="gaps", estimators="asks", sizes="30x20", replicates=1, report=False)
+    assert results.fit_diagnostics[["gaps", "clusters"]].to_numpy().tolist() == [[4, 6]]

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pytest
 from support import FIXTURES, assert_refused, stored
 
+import simstudy
 from simstudy.config.study import load_study
 from simstudy.overrides import parse_overrides
 from simstudy.store import parts as store
@@ -79,3 +81,24 @@ def test_shards_split_every_cell_evenly_whatever_the_order_of_the_lists(here):
     per_cell = forward.groupby([*CELL, "shard"]).size().unstack(fill_value=0) / 7
     assert per_cell.shape == (16, 37) and np.ptp(per_cell, axis=1).max() <= 2 and np.ptp(per_cell.sum()) <= 1
     assert len(forward.merge(shards("scenarios=[II,IX,V,I]", "sizes=[300x100,200x200,200x70,50x50]"))) == len(forward)
+
+
+def test_a_folder_of_format_1_loads_with_its_estimates_failures_and_diagnostics(cli, old):
+    before, raw = sorted(old.rglob("*")), pd.read_parquet(old / "fits")
+    results, keys = simstudy.load(old), ["scenario", "estimator", "replicate"]
+    assert sorted(old.rglob("*")) == before
+    done = raw.query("status == 'ok'").set_index(keys)
+    areas = (
+        results.estimates("aauc").query("status == 'ok'").astype({"scenario": str, "estimator": str}).set_index(keys)
+    )
+    np.testing.assert_array_equal(areas.loc[done.index, ["estimate", "low"]], done[["aauc", "aauc_low"]])
+    assert len(areas) == len(done) and areas["se"].isna().all()
+    last = results.estimates("threshold_0.3").query("estimator == 'bnp' and replicate == 2")
+    np.testing.assert_array_equal(last["high"], done.loc[("II", "bnp", 2), "threshold_high"][50:])
+    assert sorted(results.failures["message"]) == sorted(raw.query("status == 'failed'")["message"])
+    waic = [json.loads(text)["waic"] for text in done.xs("bnp", level=1)["diagnostics"]]
+    assert sorted(results.criteria["waic"]) == sorted(waic) and "bandwidth_mean" in set(
+        results.diagnostics["diagnostic"]
+    )
+    assert cli("merge", "copy", old).code == 0
+    pd.testing.assert_frame_equal(simstudy.load("copy").summary, results.summary)

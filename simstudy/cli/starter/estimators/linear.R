@@ -2,7 +2,7 @@
 fit <- function(healthy, diseased) {
   model <- lm(healthy$y ~ ., data = healthy$x)
   list(
-    placements = pnorm(diseased$y, predict(model, diseased$x), sigma(model), lower.tail = FALSE),
+    tail = function(x, y) pnorm(y, predict(model, x), sigma(model), lower.tail = FALSE),
     threshold = function(x, fpf) qnorm(fpf, predict(model, x), sigma(model), lower.tail = FALSE)
   )
 }
