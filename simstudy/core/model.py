@@ -111,7 +111,7 @@ class Model:
         """The same model fitted to the diseased, whose `threshold`, `tail`, `ties` and `density` speak of them."""
         if self._of_diseased is None:
             raise NotProvided("the estimator gives no model of the diseased")
-        return Model(self._of_diseased(self.batch), self._view, None, self._levels)
+        return _OfDiseased(self._of_diseased(self.batch), self._view, None, self._levels)
 
     def specific_curve(self, x: Columns, fpfs: ArrayLike) -> Array:
         """The covariate-specific ROC curve (the paper's equation 3), (draws, rows, FPFs)."""
@@ -188,6 +188,14 @@ class Model:
     def answer_equal_to(self, values: Array) -> Answer | None:
         """If an estimand's values, of one draw, are just what the model told it: that answer."""
         return next((each for each in self.answers[::-1] if np.array_equal(each.values.ravel(), values)), None)
+
+
+class _OfDiseased(Model):
+    def curve(self, fpfs: ArrayLike) -> Array:
+        raise InputError("model.diseased has no curve or area; ask the model itself")
+
+    def area(self, limit: float = 1.0) -> Array:
+        return self.curve(limit)
 
 
 def _fractions(what: str, given: ArrayLike) -> Array:

@@ -31,6 +31,10 @@ class Law:
         """Pr(Y = y)."""
         return np.zeros(())
 
+    def density(self, y: Array) -> Array:
+        """For a discrete law, the mass."""
+        raise NotImplementedError
+
     def upper_quantile(self, share: Array) -> Any:
         """The least y with Pr(Y > y) <= share."""
         raise NotImplementedError
@@ -54,6 +58,9 @@ class _Classic(Law):
 
     def mass(self, y: Array) -> Array:
         return self._frozen.pmf(np.nan_to_num(y, posinf=0.5, neginf=0.5)) if self.discrete else super().mass(y)
+
+    def density(self, y: Array) -> Array:
+        return self.mass(y) if self.discrete else self._frozen.pdf(y)
 
     def upper_quantile(self, share: Array) -> Array:
         if self.discrete:
@@ -85,6 +92,9 @@ class _Modern(Law):
     def mass(self, y: Array) -> Array:
         return self._variable.pmf(y) if self.discrete else super().mass(y)
 
+    def density(self, y: Array) -> Array:
+        return self.mass(y) if self.discrete else self._variable.pdf(y)
+
     def upper_quantile(self, share: Array) -> Array:
         return self._variable.iccdf(share)
 
@@ -114,6 +124,9 @@ class Mixture(Law):
 
     def mass(self, y: Array) -> Array:
         return np.asarray(sum(w * law.mass(y) for w, law in zip(self._weights, self._laws, strict=True)))
+
+    def density(self, y: Array) -> Array:
+        return np.asarray(sum(w * law.density(y) for w, law in zip(self._weights, self._laws, strict=True)))
 
     def upper_quantile(self, share: Array) -> Array:
         own = np.broadcast_arrays(*(law.upper_quantile(share) for law in self._laws), *self._weights)

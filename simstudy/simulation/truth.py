@@ -1,6 +1,7 @@
 """A scenario's true model, on which an estimand is called as it is on a fit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ class TrueMarker:
             y = np.where(law.mass(y.round(9)) > 0, y.round(9), y)
         above = law.tail(y)
         return Tied(above, above + tied if (tied := law.mass(y)).any() else above)
+
+    def density(self, x: Covariates, y: Array) -> Array:
+        return self._marker.given(x).density(y)
 
 
 def conditional_roc(healthy: Law, diseased: Law, fpf: Array) -> Array:
@@ -132,10 +136,8 @@ class TrueModel(Model):
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.integrals = scenario, TrueCurve(scenario)
-        healthy = TrueMarker(scenario.healthy.marker)
-        estimate = Estimate(
-            tail=healthy.tail, threshold=healthy.threshold, curve=self.integrals.curve, area=self.integrals.area
-        )
+        healthy = Estimate.of(TrueMarker(scenario.healthy.marker))
+        estimate = replace(healthy, curve=self.integrals.curve, area=self.integrals.area)
         diseased = Batch(Estimate.of(TrueMarker(scenario.diseased.marker)), scenario.example)
         super().__init__(Batch(estimate, scenario.example), View(), lambda _: diseased, scenario.levels)
 

@@ -57,7 +57,7 @@ class Store:
             if settled:
                 break
         empty = _located(pa.table({}), 0)
-        self.index = pa.concat_tables(tables or [empty]).to_pandas(strings_to_categorical=True)
+        self.index = pa.concat_tables(tables or [empty]).to_pandas()
         """A row for each stored fit: its key, fingerprint, status, estimands, date and seconds, and where it is."""
 
     def _index_of(self, path: Path) -> pa.Table:
@@ -111,6 +111,8 @@ def _with_columns(table: pa.Table, columns: Sequence[str]) -> pa.Table:
 def _located(table: pa.Table, part: int) -> pa.Table:
     table, rows = _with_columns(table, _INDEXED), np.arange(len(table), dtype=np.int32)
     table = table.set_column(_INDEXED.index("estimands"), "estimands", table["estimands"].fill_null(FORMAT_1))
+    for name in _TEXT:  # long texts that few rows differ in
+        table = table.set_column(_INDEXED.index(name), name, table[name].dictionary_encode())
     return table.append_column("part", pa.array(np.full_like(rows, part))).append_column("place", pa.array(rows))
 
 

@@ -1,10 +1,12 @@
 """Which fits a study wants, which of them a folder has, and whose share each is."""
 
+import functools
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,12 +60,18 @@ def ledger(study: Study, index: pd.DataFrame) -> pd.DataFrame:
     fits[["fingerprint", "seconds", "row"]] = first[["fingerprint", "seconds", "row"]]
     fits["current"] = first["status"] < "stale"
     current, labels = stored[stored["current"]], study.stored_estimands()
-    scored = {scenario: study.stored_estimands(scenario) for scenario in study.scenarios}
+    kinds = current.groupby(["estimands", "status"], observed=True)
+    kind_of_row, scored = kinds.ngroup().to_numpy(), {each: study.stored_estimands(each) for each in study.scenarios}
+
+    @functools.cache  # most estimands fare alike
+    def best_of(by_kind: tuple[str | None, ...]) -> tuple[pd.Series, pd.Series]:
+        best = _best(current, pd.Categorical(by_kind, dtype=STATUS)[kind_of_row]).reindex(fits.index)
+        return best["status"].fillna("missing").mask(best["status"].isna() & first["row"].notna(), "stale"), best["row"]
+
     for label in labels:
-        best = _best(current, _held(current, study.estimands[label].fingerprint)).reindex(fits.index)
-        status = best["status"].fillna("missing").mask(best["status"].isna() & first["row"].notna(), "stale")
+        held = (holding(text, status, study.estimands[label].fingerprint) for text, status in kinds.size().index)
+        status, fits[row_of(label)] = best_of(tuple(each.status if each else None for each in held))
         fits[status_of(label)] = status.where(fits["scenario"].isin([s for s in scored if label in scored[s]]))
-        fits[row_of(label)] = best["row"]
     fits["status"] = pd.Series("not_applicable", fits.index, STATUS)
     for state in "ok", "failed", "stale", "missing":  # the last that any of its estimands has
         fits["status"] = fits["status"].mask((fits[list(map(status_of, labels))] == state).any(axis=1), state)
@@ -82,6 +90,7 @@ def _wanted(study: Study) -> pd.DataFrame:
 
 def _stored(study: Study, index: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
     """The rows of the index that have a wanted key, oldest first, with their `fit` and whether they are `current`."""
+    index = index[[*KEY, "fingerprint", "status", "estimands", "made", "seconds"]]
     labels = {name: index[name].cat.set_categories(fits[name].cat.categories) for name in ("scenario", "estimator")}
     stored = index.assign(**labels, status=index["status"].astype(STATUS)).reset_index(names="row")
     stored = stored.merge(fits[KEY].reset_index(names="fit"), on=KEY).sort_values("made", ignore_index=True)
@@ -90,15 +99,7 @@ def _stored(study: Study, index: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFra
     return stored.assign(current=current[versions.ngroup()])
 
 
-def _held(stored: pd.DataFrame, fingerprint: str) -> pd.Series:
-    """Each row's status for one estimand; NaN if it was not asked for it."""
-    kinds = stored.groupby(["estimands", "status"], observed=True)
-    found = [holding(text, status, fingerprint) for text, status in kinds.size().index]
-    statuses = pd.Categorical([each and each.status for each in found], dtype=STATUS)
-    return pd.Series(statuses[kinds.ngroup().to_numpy()], stored.index)
-
-
-def _best(stored: pd.DataFrame, status: pd.Series) -> pd.DataFrame:
+def _best(stored: pd.DataFrame, status: Any) -> pd.DataFrame:
     """For each fit, the oldest of its rows that have the best status."""
     rows = stored[["fit", "row", "fingerprint", "seconds"]].assign(status=status).dropna(subset="status")
     return rows.sort_values("status", kind="stable").drop_duplicates("fit").set_index("fit")

@@ -105,6 +105,12 @@ def test_the_true_youden_point_of_a_count_is_at_a_cut():
     assert true_estimand("achieved_fpf", model, fpf=0.1).values == pytest.approx([stats.poisson(2).sf(4)])
 
 
+def test_the_true_model_has_densities_of_both_groups():
+    x = {"x": [0, 1], "sex": "m"}
+    np.testing.assert_allclose(MODEL.density(x, 3), [stats.norm.pdf([0, 1])])
+    np.testing.assert_allclose(MODEL.diseased.density(x, 4), [stats.norm.pdf([0, 2], scale=2)])
+
+
 def test_a_default_grid_runs_along_a_covariate_in_each_level():
     truth = true_estimand("specific_auc", TrueModel(scenario("endocrine")))
     ages = np.linspace(*stats.beta(1.2, 2.2, 18, 67).ppf([0.1, 0.9]), 5)

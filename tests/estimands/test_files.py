@@ -84,6 +84,7 @@ def test_adding_an_estimand_says_what_it_refits_and_changes_no_other_number(cli,
         ("return model.threshold({}, 0.1)", "line 3: x lacks the covariate 'x1'"),
         ("return model.threshold({'x1': 0}, [0.1, 0.3])", "line 3: threshold takes one FPF"),
         ("return model.curve([5])", "line 3: an FPF must lie from 0 to 1"),
+        ("return model.diseased.area()", "line 3: model.diseased has no curve or area"),
         ("return model.curv([0.1])", "line 3: AttributeError"),
     ],
 )
