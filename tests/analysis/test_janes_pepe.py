@@ -26,6 +26,7 @@ def clustered(seed, mixed):
     return pd.DataFrame({"y": y, "diseased": diseased, "id": subject, "site": subject % 4 // 2})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator, mixed", [("sp_normal", False), ("sp_empirical", True), ("stratified", False), ("adaptive_mode", True)]
 )

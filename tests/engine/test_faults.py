@@ -15,6 +15,7 @@ from support import scores, start, stored, wait_until
 import simstudy
 from simstudy.store.parts import parts
 
+pytestmark = pytest.mark.slow
 # The environment decides how it misbehaves, so that its code, and so its fits, stay the same.
 MOODY = """
 import ctypes, os, re, time

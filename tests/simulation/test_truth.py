@@ -89,7 +89,7 @@ STATEMENTS = {
 }
 
 
-@pytest.mark.parametrize("name", STATEMENTS)
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "copula")) for n in STATEMENTS])
 def test_truth_agrees_with_simulation_for_other_kinds_of_law(name):
     statement = STATEMENTS[name]()
     truth = truth_of(statement)
