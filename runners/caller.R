@@ -9,7 +9,48 @@ local({
     stop(errorCondition(reason, class = "not_applicable"))
   }, envir = globalenv())
 
-  load_estimator <- function(path) {
+  requests <- file("stdin", "r")
+  send <- function(line) {
+    writeLines(line, replies)
+    flush(replies)
+  }
+
+  # simstudy hears of each file that is opened by name, and may have an earlier copy read in its place.
+  served <- function(path, open) {
+    if (!is.character(path) || length(path) != 1 || path %in% c("", "stdin") || grepl("^[a-z]+://", path)) return(path)
+    path <- path.expand(path)
+    whole <- if (startsWith(path, "/")) path else file.path(getwd(), path)
+    if (any(startsWith(whole, c(R.home(), .libPaths(), tempdir())))) return(path)
+    send(sprintf('{"opens":%s,"writes":%s}', text_json(whole), tolower(grepl("[wa]", open))))
+    eval(parse(text = readLines(requests, n = 1), keep.source = FALSE))
+  }
+  for (name in c("file", "gzfile")) local({
+    original <- get(name, baseenv())
+    unlockBinding(name, baseenv())
+    assign(name, function(description = "", open = "", ...) original(served(description, open), open, ...), baseenv())
+  })
+
+  variables <- warnings <- told <- character()
+  assign("Sys.getenv", function(x = NULL, ...) {
+    variables <<- union(variables, x)
+    base::Sys.getenv(x, ...)
+  }, envir = globalenv())
+
+  # What has happened since the last reply.
+  news <- function() {
+    loaded <- setdiff(loadedNamespaces(), told)
+    packages <- vapply(loaded, function(name) paste(name, getNamespaceVersion(name)), "")
+    texts <- function(each) paste(vapply(each, text_json, ""), collapse = ",")
+    on.exit({
+      told <<- c(told, loaded)
+      variables <<- warnings <<- character()
+    })
+    sprintf('"variables":[%s],"warnings":[%s],"packages":[%s]', texts(variables), texts(warnings), texts(packages))
+  }
+
+  load_estimator <- function(path, folder) {
+    setwd(folder)
+    set.seed(1)
     source(path, encoding = "UTF-8", keep.source = TRUE)
     fit <- get0("fit", globalenv(), mode = "function", inherits = FALSE)
     if (length(formals(fit)) < 2) {
@@ -75,20 +116,24 @@ local({
     } else ""
   }
 
-  requests <- file("stdin", "r")
+  note_warning <- function(warning) {
+    if (getOption("warn") >= 2) return()  # it is about to become an error
+    warnings <<- union(warnings, conditionMessage(warning))
+    tryInvokeRestart("muffleWarning")
+  }
+
   while (length(request <- readLines(requests, n = 1))) {
     reply <- tryCatch(
       withCallingHandlers({
         value <- eval(parse(text = request, keep.source = FALSE))
-        sprintf('{"value":%s}', json(value))
-      }, error = note_place),
+        sprintf('"value":%s', json(value))
+      }, error = note_place, warning = note_warning),
       error = function(error) {
         skipped <- inherits(error, "not_applicable")
         message <- paste0(if (!skipped) place, gsub("\\s+", " ", conditionMessage(error)))
-        sprintf('{"error":%s,"not_applicable":%s}', text_json(message), tolower(skipped))
+        sprintf('"error":%s,"not_applicable":%s', text_json(message), tolower(skipped))
       }
     )
-    writeLines(reply, replies)
-    flush(replies)
+    send(sprintf("{%s,%s}", reply, news()))
   }
 })

@@ -16,6 +16,10 @@ class InvalidEstimate(InputError):
     """An estimator returned something that breaks the contract."""
 
 
+class Killed(InputError):
+    """A process that a fit needed was stopped from outside, as for want of memory. The next run tries it again."""
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among the known ones."""
     choices = [str(choice) for choice in known]

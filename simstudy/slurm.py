@@ -16,15 +16,16 @@ import numpy as np
 
 from simstudy.errors import InputError
 from simstudy.kernels.jit import compile_all
-from simstudy.plugins.finding import CODE_FOLDERS, FOLDERS, built_in, locate
-from simstudy.plugins.sources import dependencies
-from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study, write_study
+from simstudy.plugins.finding import CODE_FOLDERS, built_in
+from simstudy.store.archive import thawed
+from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, write_study
 from simstudy.store.parts import Store
 from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
-from simstudy.study.spec import KINDS, Study
+from simstudy.study.spec import Study
 
 MOST_TASKS = 1001  # Slurm's default MaxArraySize
+_REPORT_MEMORY = "4G"
 _LARGEST_COMPANION = 50_000_000  # bytes
 
 
@@ -37,13 +38,13 @@ class Submission:
     scripts: dict[str, str]
 
 
-def prepare(study: Study, folder: Path, tasks: int) -> Submission:
+def prepare(study: Study, folder: Path, tasks: int, *, retry_failed: bool = False) -> Submission:
     """Work out the scripts. Nothing is written."""
     if not 1 <= tasks <= MOST_TASKS:
         raise InputError(f"--tasks cannot be {tasks}: give 1 to {MOST_TASKS}, the most that Slurm takes by default")
-    existing_study(folder, study)
-    fits = plan.ledger(study, Store(folder, repair=False).index)
-    wanted = np.unique(plan.shard_of(study, fits, tasks)[plan.unfinished(fits)]).tolist()
+    store = Store(folder, repair=False)
+    fits = plan.ledger(study := plan.with_files_of_fits(study, store), store)
+    wanted = np.unique(plan.shard_of(study, fits, tasks)[plan.to_run(fits, retry_failed)]).tolist()
     folder, cluster = folder.resolve(), study.cluster
     frozen = folder / SUBMISSIONS / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     environment = jinja2.Environment(
@@ -52,13 +53,12 @@ def prepare(study: Study, folder: Path, tasks: int) -> Submission:
     environment.filters["quote"] = lambda value: shlex.quote(str(value))
 
     def script(purpose: str, words: list[Any], shards: int | None, directives: dict[str, Any]) -> str:
-        asked = {
+        given = {
+            **directives,
             "partition": cluster.partition,
             "account": cluster.account,
-            "time": cluster.time,
-            "mem": cluster.memory,
+            "cpus-per-task": cluster.cpus,
         }
-        given = {**directives, **asked, "cpus-per-task": cluster.cpus}
         return environment.get_template("slurm.sh.jinja").render(
             directives={option: value for option, value in given.items() if value is not None},
             purpose=purpose,
@@ -69,10 +69,23 @@ def prepare(study: Study, folder: Path, tasks: int) -> Submission:
         )
 
     array = _ranges(wanted) + (f"%{cluster.throttle}" if cluster.throttle else "")
-    fitting = {"job-name": study.name, "array": array, "output": "fits-%a.log"}
-    reporting = {"job-name": f"{study.name}-report", "output": "report.log"}
+    fitting = {
+        "job-name": study.name,
+        "array": array,
+        "output": "fits-%a.log",
+        "time": cluster.time,
+        "mem": cluster.memory,
+    }
+    reporting: dict[str, Any] = {
+        "job-name": f"{study.name}-report",
+        "output": "report.log",
+        "time": cluster.report_time,
+    }
+    # Where the tasks need no request for memory, the scheduler may not take one.
+    reporting["mem"] = cluster.report_memory or (_REPORT_MEMORY if cluster.memory else None)
+    running = ["run", STUDY_FILE, "--out", folder, *(["--retry-failed"] if retry_failed else [])]
     scripts = {
-        "fits.sh": script("Each task runs one shard.", ["run", STUDY_FILE, "--out", folder], tasks, fitting),
+        "fits.sh": script("Each task runs one shard.", running, tasks, fitting),
         "report.sh": script("Follows the array, however its tasks end.", ["report", folder], None, reporting),
     }
     return Submission(study, folder, frozen, wanted, scripts)
@@ -84,39 +97,47 @@ def _ranges(numbers: list[int]) -> str:
     return ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
 
 
+def require_none_queued(folder: Path) -> None:
+    """Another array would do the fits of the one that is waiting or running a second time."""
+    if not (folder / SUBMISSIONS).exists() or not shutil.which("squeue"):
+        return
+    words = ["squeue", "--noheader", "--all", "--format=%F|%K|%Z"]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"squeue cannot tell whether the study is queued already: {' '.join(done.stderr.split())}")
+    for array, task, place in (line.split("|", 2) for line in done.stdout.splitlines() if line.count("|") >= 2):
+        if task != "N/A" and Path(place).parent == folder.resolve() / SUBMISSIONS:
+            raise InputError(f"array {array} is still queued for {folder}; wait for it to end, or `scancel {array}`")
+
+
 def submit(submission: Submission) -> tuple[str, str]:
     """Freeze the study, submit both jobs, and return their numbers."""
     if not shutil.which("sbatch"):
         raise InputError("sbatch is not on the PATH; submit from a Slurm login node, or see the script with --dry-run")
     study, folder, frozen = submission.study, submission.folder, submission.frozen
-    # Now, so that the report does not depend on files that may be edited meanwhile.
     truths = lacking_truths(study, study.scenarios, folder)
-    _freeze(study, frozen)
-    for name, script in submission.scripts.items():
-        (frozen / name).write_text(script)
     claim(folder, study)
     save_truths(truths)
+    _freeze(study, folder, frozen)
+    for name, script in submission.scripts.items():
+        (frozen / name).write_text(script)
     compile_all()
     array = _sbatch(frozen, "fits.sh")
-    # afterok would wait for ever after one failed task.
-    return array, _sbatch(frozen, f"--dependency=afterany:{array}", "report.sh")
+    try:
+        return array, _sbatch(frozen, f"--dependency=afterany:{array}", "report.sh")  # afterok would wait for ever
+    except InputError as refusal:
+        report = shlex.join(["simstudy", "report", str(folder)])
+        raise InputError(f"array {array} is queued, but {refusal}. When it has ended, run: {report}") from None
 
 
-def _freeze(study: Study, frozen: Path) -> None:
-    """Copy the user's files of each kind, what they import, and the small files that lie beside them."""
-    root = Path(study.root)
-    for kind in KINDS:
-        own, entries = root / FOLDERS[kind], study.entries(kind)
-        beside = [path for path in own.glob("*") if path.is_file() and path.stat().st_size <= _LARGEST_COMPANION]
-        used = [path for entry in entries.values() for path in dependencies(locate(kind, entry.name, root), root)]
-        for path in beside + [path for path in used if path.is_relative_to(root) and not _installed(path)]:
+def _freeze(study: Study, folder: Path, frozen: Path) -> None:
+    """Copy the files that the study is known to use, and the small ones beside them, which its fits may yet read."""
+    root = study.workspace.root
+    for path in (path for name in CODE_FOLDERS for path in (root / name).glob("*")):
+        if path.is_file() and path.stat().st_size <= _LARGEST_COMPANION:
             (copy := frozen / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, copy)
-    write_study(frozen, study.model_copy(update={"root": str(frozen)}))
-
-
-def _installed(path: Path) -> bool:
-    return any(path.parent == built_in(folder) for folder in [*CODE_FOLDERS, "runners"])
+    write_study(frozen, thawed(study, plan.records_in_use(study, Store(folder, repair=False)), frozen))
 
 
 def _sbatch(folder: Path, *words: str) -> str:

@@ -8,31 +8,52 @@ from typing import Any
 from simstudy.config.study import load_study
 from simstudy.engine.pool import parallel_map
 from simstudy.engine.running import run_fits
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError
 from simstudy.overrides import Override, parse_overrides
-from simstudy.scoring.results import Results, derive
-from simstudy.store.folder import STUDY_FILE, read_study
+from simstudy.report.ownership import STUDY, ReportFolder
+from simstudy.scoring.results import Results, derive, require_own_tables
+from simstudy.store.archive import thawed, with_archive
+from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study, read_study
+from simstudy.store.parts import Store
 from simstudy.store.truths import lacking_truths, save_truths
-from simstudy.study.spec import Study
+from simstudy.study import plan
+from simstudy.study.spec import FORMAT, Study
 
 
 def open_study(name: str, overrides: list[Override], out: str | PathLike[str] | None) -> tuple[Study, Path]:
     """The study and its results folder. A `study.yaml` stands for the very study that it records."""
     if Path(name).name != STUDY_FILE or Path(name).parent.name == "conf":
         study = load_study(name, overrides, Path.cwd())
+    elif overrides:
+        raise InputError(f"{name} runs only as it was recorded, with no overrides")
     else:
-        study = read_study(Path(name).parent)
-        if overrides or study != study.with_current_sources():
-            raise InputError(f"{name} runs only as it was recorded, with the same code and no overrides")
+        study = _recorded_study(Path(name).parent.resolve())
     return study, Path(out) if out else Path("results", study.name)
 
 
-def finish(folder: Path, *, report: bool, jobs: int | None, versus: str | None = None) -> Results:
-    """Derive and save the tables, and write the report if it is wanted."""
+def _recorded_study(folder: Path) -> Study:
+    """It reads the user's files from their frozen copy, or else from the folder's archive."""
     study = read_study(folder)
-    if versus and versus not in study.estimators:
-        raise unknown("estimator", versus, study.estimators)
-    study = study.model_copy(update={"versus": versus or study.versus})
+    if folder.parent.name == SUBMISSIONS:
+        study = with_archive(study, folder.parents[1]).model_copy(update={"thawed": str(folder)})
+    elif study.format == FORMAT:
+        study = thawed(study, plan.records_in_use(study, Store(folder, repair=False)))
+    if study.format != FORMAT or not study.is_of_this_simstudy():
+        made_by = study.versions.get("simstudy", "of another version")
+        raise InputError(f"{folder / STUDY_FILE} is from simstudy {made_by}, whose results differ from this one's")
+    return study
+
+
+def require_room(folder: Path, *, tables: bool, report: bool) -> None:
+    """Refuse, before any work, a folder in which a file of the user's could be replaced."""
+    if folder.is_dir() and tables:
+        require_own_tables(folder)
+    if folder.is_dir() and report:
+        ReportFolder(folder, STUDY)
+
+
+def finish(study: Study, folder: Path, *, report: bool, jobs: int | None) -> Results:
+    """Derive and save the study's tables, and write the report if it is wanted."""
     save_truths(lacking_truths(study, study.scenarios, folder))
     results = derive(folder, study)
     results.save()
@@ -41,6 +62,18 @@ def finish(folder: Path, *, report: bool, jobs: int | None, versus: str | None =
 
         print(f"Report: {write_report(results, partial(parallel_map, jobs=jobs))}")
     return results
+
+
+def run_study(
+    study: Study, folder: Path, *, jobs: int | None, report: bool, retry_failed: bool, shard: plan.Shard | None = None
+) -> tuple[Study, dict[str, int]]:
+    """The fits, without the tables. Returns what `run_fits` does."""
+    existing_study(folder, study)
+    require_room(folder, tables=not shard, report=report and not shard)
+    study, counts = run_fits(study, folder, jobs=jobs, shard=shard, retry_failed=retry_failed)
+    if not shard and not counts["missing"]:
+        claim(folder, study)  # again, since the tables will be this run's, whatever has run there meanwhile
+    return study, counts
 
 
 def run(
@@ -59,6 +92,7 @@ def run(
     """
     keywords = [Override(key.split("."), value) for key, value in settings.items()]
     resolved, folder = open_study(str(study), parse_overrides(overrides) + keywords, out)
-    if run_fits(resolved, folder, jobs=jobs, retry_failed=retry_failed)["missing"]:
+    resolved, counts = run_study(resolved, folder, jobs=jobs, report=report, retry_failed=retry_failed)
+    if counts["missing"]:
         raise KeyboardInterrupt("stopped; the finished fits are saved, and the same call resumes")
-    return finish(folder, report=report, jobs=jobs)
+    return finish(resolved, folder, report=report, jobs=jobs)

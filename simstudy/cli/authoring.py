@@ -16,10 +16,11 @@ from simstudy.checks.estimator import check_estimator
 from simstudy.checks.measure import check_measure
 from simstudy.checks.scenario import check_scenario
 from simstudy.checks.verdict import Verdict
-from simstudy.cli.parser import Exit
+from simstudy.cli.parser import CHECKS, Exit
 from simstudy.core import seeds
 from simstudy.core.grids import FPF
 from simstudy.data.saving import save_dataset
+from simstudy.engine.pool import in_another_process
 from simstudy.errors import InputError, unknown
 from simstudy.files import write_atomically
 from simstudy.overrides import as_options
@@ -28,12 +29,13 @@ from simstudy.plugins.estimator import load_estimator
 from simstudy.plugins.finding import FOLDERS, Kind, available, built_in, locate
 from simstudy.plugins.measure import load_measure
 from simstudy.plugins.scenario import ScenarioFile
-from simstudy.plugins.sources import is_r, parse
+from simstudy.plugins.sources import is_built_in, is_r, parse
 from simstudy.report import fit_figures
-from simstudy.report.page import Plot, render
+from simstudy.report.page import MADE_BY, Plot, render
 from simstudy.simulation.pooled import pooled_truth
 from simstudy.simulation.scenario import Scenario
 from simstudy.simulation.truth import TrueModel
+from simstudy.study.files import differs_between_processes, in_scenario
 from simstudy.study.settings import group_sizes
 
 _STARTER = Path(__file__).with_name("starter")
@@ -76,7 +78,7 @@ def list_command(arguments: Namespace) -> None:
 
 def init_command(arguments: Namespace) -> None:
     files = {arguments.folder / path.relative_to(_STARTER): path for path in sorted(_STARTER.glob("*/*.*"))}
-    for path in filter(Path.exists, files):
+    for path in [*filter(Path.exists, files), *filter(Path.is_file, {p for each in files for p in each.parents})]:
         raise InputError(f"{path} exists already; choose another folder")
     for path, original in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -104,7 +106,12 @@ def check_command(arguments: Namespace) -> Exit:
     kind, given = _kind_of(path), as_options(arguments.overrides)
     loaded = _LOADERS[kind](path, root)
     if kind == "scenario":
-        verdicts = _check_and_draw(loaded.scenario(given), arguments.out / f"{path.stem}.png")
+        picture = _own_picture(arguments.out / f"{path.stem}.png")
+        with in_scenario(path.stem):
+            scenario = loaded.scenario(given)
+            if not is_built_in(path) and in_another_process(_fingerprint, path, root, given) != scenario.fingerprint:
+                raise differs_between_processes(path, [])
+            verdicts = _check_and_draw(scenario, picture)
     elif kind == "estimator":
         verdicts = check_estimator(loaded, loaded.options(given), (scenario for _, scenario in _scenarios(root)))
     elif kind == "estimand":
@@ -132,6 +139,17 @@ def _scenarios(root: Path) -> Iterator[tuple[str, Scenario]]:
     for path in sorted(available("scenario", root).values(), key=lambda path: path.parent == built_in("scenarios")):
         with suppress(InputError):
             yield path.stem, ScenarioFile(path, root).scenario({})
+
+
+def _fingerprint(path: Path, root: Path, parameters: dict[str, Any]) -> str:
+    return ScenarioFile(path, root).scenario(parameters).fingerprint
+
+
+def _own_picture(path: Path) -> Path:
+    is_ours = path.is_file() and (path.parent == CHECKS or f"Software\0{MADE_BY}".encode() in path.read_bytes())
+    if path.exists() and not is_ours:
+        raise InputError(f"{path} exists already; choose another folder with --out")
+    return path
 
 
 def _check_and_draw(scenario: Scenario, picture: Path) -> list[Verdict]:

@@ -18,7 +18,8 @@ _COLUMNS = ["ok", "failed", "not_applicable", "stale", "missing"]
 
 def status_command(arguments: Namespace) -> Exit:
     study, store = read_study(arguments.folder).with_current_sources(), Store(arguments.folder, repair=False)
-    fits = plan.ledger(study, store.index)
+    study = plan.with_files_of_fits(study, store)
+    fits = plan.ledger(study, store)
     table = fits.groupby(["estimator", "status"], observed=False).size().unstack()[_COLUMNS]
     rows = [*table.itertuples(), ("all", *table.sum())]
     print(f"{study.name}: {len(fits):,} fits, {study.replicates:,} replicates, seed {study.seed}\n")

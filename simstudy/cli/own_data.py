@@ -13,6 +13,7 @@ from simstudy.data.reading import read_table
 from simstudy.errors import InputError
 from simstudy.messages import say
 from simstudy.overrides import as_options
+from simstudy.report.ownership import ReportFolder
 from simstudy.store.folder import STUDY_FILE
 
 _COMMON = ["status", "covariates", "by", "factors", "healthy", "cluster", "decimal"]
@@ -29,6 +30,9 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
     if arguments.out and (arguments.out.is_file() or (arguments.out / STUDY_FILE).exists()):
         raise InputError(f"{arguments.out} is a file or holds a study; choose another folder")
     columns = [column for name in _COLUMNS for column in as_names(getattr(arguments, name, None))]
+    owner = f"`{arguments.command}` on {arguments.file.name}, with the columns {', '.join(columns)}"
+    if arguments.out:
+        ReportFolder(arguments.out, owner)
     frame = read_table(arguments.file, columns, encoding=arguments.encoding, sheet=arguments.sheet)
     analyse = getattr(simstudy, function)
     # The kernels release the interpreter, so matplotlib can load meanwhile.
@@ -42,7 +46,7 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
         say(notice)
     if arguments.out:
         loading.join()
-        say(f"Report: {result.save(arguments.out)}")
+        say(f"Report: {result.save(arguments.out, owner)}")
 
 
 def fit_command(arguments: Namespace) -> None:

@@ -10,6 +10,8 @@ from typing import Any, NoReturn
 
 from simstudy.errors import InputError
 
+CHECKS = Path("results/checks")
+
 
 class Exit(enum.IntEnum):
     COMPLETE = 0
@@ -101,6 +103,7 @@ def _study_commands(command: Any) -> None:
 
     add = on_study("submit", "submit a study to Slurm, as an array and a report job")
     add("--tasks", type=int, default=100, metavar="N", help="the size of the array (default: 100)")
+    add("--retry-failed", action="store_true", help="do the failed fits again")
     add("--dry-run", action="store_true", help="print the scripts, and do nothing else")
 
     add = command("replay", "studies", "do one fit again, bit for bit")
@@ -122,7 +125,7 @@ def _authoring_commands(command: Any) -> None:
     add = command("check", "authoring", "check a scenario, an estimator, an estimand or a measure")
     add("file", metavar="FILE", help="its file, or its name")
     add("overrides", nargs="*", metavar="key=value", help="its parameters or options")
-    add("--out", type=Path, default=Path("results/checks"), metavar="DIR", help="where a scenario's figure goes")
+    add("--out", type=Path, default=CHECKS, metavar="DIR", help="where a scenario's figure goes")
 
     add = command("draw", "authoring", "write one dataset of a scenario as CSV")
     add("scenario")

@@ -8,14 +8,17 @@ from pathlib import Path
 from tabulate import tabulate
 
 from simstudy import slurm
-from simstudy.api.studies import finish, open_study
+from simstudy.api.studies import finish, open_study, require_room, run_study
 from simstudy.cli.parser import Exit
 from simstudy.engine.forecast import forecast
 from simstudy.engine.replay import replay
-from simstudy.engine.running import run_fits
-from simstudy.errors import InputError
+from simstudy.engine.running import prepared
+from simstudy.engine.verifying import with_last_revisions
+from simstudy.errors import InputError, unknown
 from simstudy.messages import say
 from simstudy.overrides import parse_overrides
+from simstudy.store.folder import existing_study, read_study
+from simstudy.store.parts import Store
 from simstudy.study.keys import Key
 from simstudy.study.plan import STATES, Shard, in_words
 from simstudy.study.settings import group_sizes
@@ -35,16 +38,24 @@ def _tell(counts: dict[str, int]) -> Exit:
 def run_command(arguments: Namespace) -> Exit:
     shard = Shard.parse(arguments.shard) if arguments.shard is not None else None
     study, folder = _study(arguments)
-    code = _tell(run_fits(study, folder, jobs=arguments.jobs, shard=shard, retry_failed=arguments.retry_failed))
-    if code == Exit.INCOMPLETE:
+    report = not arguments.no_report
+    study, counts = run_study(
+        study, folder, jobs=arguments.jobs, report=report, retry_failed=arguments.retry_failed, shard=shard
+    )
+    if (code := _tell(counts)) == Exit.INCOMPLETE:
         say("Stopped. The finished fits are saved, and the same command resumes.")
     elif not shard:
-        finish(folder, report=not arguments.no_report, jobs=arguments.jobs)
+        finish(study, folder, report=report, jobs=arguments.jobs)
     return code
 
 
 def report_command(arguments: Namespace) -> None:
-    _tell(finish(arguments.folder, report=True, jobs=arguments.jobs, versus=arguments.versus).counts)
+    study = read_study(arguments.folder)
+    if arguments.versus and arguments.versus not in study.estimators:
+        raise unknown("estimator", arguments.versus, study.estimators)
+    require_room(arguments.folder, tables=True, report=True)
+    study = study.model_copy(update={"versus": arguments.versus or study.versus})
+    _tell(finish(study, arguments.folder, report=True, jobs=arguments.jobs).counts)
 
 
 def replay_command(arguments: Namespace) -> Exit:
@@ -68,10 +79,20 @@ def plan_command(arguments: Namespace) -> None:
         needed = [max(math.ceil((sd / arguments.mcse) ** 2), 2) for sd in spreads] if arguments.mcse else []
         rows.append([score, *(sd / math.sqrt(study.replicates) for sd in spreads), *needed])
     print(tabulate(rows, headings, floatfmt=".2g", intfmt=","))
+    if found.rough:
+        print("\nWith so few replicates these are rough, and a coverage is taken to be near the nominal level.")
 
 
 def submit_command(arguments: Namespace) -> None:
-    submission = slurm.prepare(*_study(arguments), arguments.tasks)
+    study, out = _study(arguments)
+    held = existing_study(out, study)
+    require_room(out, tables=True, report=True)
+    if arguments.dry_run:
+        study = with_last_revisions(study, Store(out, repair=False), held)
+    else:
+        slurm.require_none_queued(out)
+        study, _ = prepared(study, out, jobs=None)
+    submission = slurm.prepare(study, out, arguments.tasks, retry_failed=arguments.retry_failed)
     folder = shlex.quote(str(submission.folder))
     if not submission.tasks:
         print(f"Nothing is missing. For the report: simstudy report {folder}")

@@ -10,14 +10,16 @@ from simstudy.config.lists import Listed, Options, combinations, label_with, swe
 from simstudy.errors import InputError, NotApplicable, unknown
 from simstudy.plugins.estimator import load_estimator
 from simstudy.plugins.finding import Kind, available, locate
-from simstudy.plugins.loading import with_defaults
 from simstudy.plugins.measure import load_measure
+from simstudy.plugins.options import with_defaults
 from simstudy.plugins.scenario import ScenarioFile
+from simstudy.plugins.sources import is_built_in
 from simstudy.scoring.columns import TABLE_COLUMNS
 from simstudy.simulation.scenario import Scenario
+from simstudy.study.files import Loaded, differs_between_processes, first_load, in_scenario
 from simstudy.study.seeing import MARKER_NAMES, view_of
 from simstudy.study.settings import Names, Sizes
-from simstudy.study.spec import EstimatorEntry, MeasureEntry, ScenarioEntry, source_fingerprint
+from simstudy.study.spec import EstimatorEntry, MeasureEntry, ScenarioEntry
 from simstudy.validation import validated
 
 
@@ -27,7 +29,8 @@ def scenario_entries(
     """A scenario for each combination of each entry's parameters. Equal ones are one, at all their sizes."""
     entries, laws = {}, {}
     for name, own in listed.items():
-        file, source = ScenarioFile(locate("scenario", name, root), root), source_fingerprint("scenario", name, root)
+        loaded = first_load(ScenarioFile, path := locate("scenario", name, root), root)
+        file = loaded.plugin
         cells: dict[str, list[tuple[Options, list[str]]]] = {}
         for given in map(dict, own):
             own_sizes = sizes if "sizes" in file.parameters else given.pop("sizes", sizes)
@@ -39,11 +42,19 @@ def scenario_entries(
         for ways in cells.values():
             # Whatever the order of the entries, since the label seeds the datasets.
             options = min((options for options, _ in ways), key=lambda each: (len(each), label_with(name, each)))
-            laws[label := label_with(name, options)] = file.scenario(options)
+            # Parameters may decide which files are read, and no scenario's fingerprint may depend on the others'.
+            label, own_load = (
+                label_with(name, options),
+                loaded if is_built_in(path) else first_load(ScenarioFile, path, root),
+            )
+            with in_scenario(label):
+                laws[label] = _stated(own_load, options)
+                if own_load is not loaded and _stated(loaded, options).fingerprint != laws[label].fingerprint:
+                    raise differs_between_processes(path, [])
             entries[label] = ScenarioEntry(
-                name=name,
+                **own_load.recorded("scenario"),
                 options=options,
-                source=source,
+                draws=laws[label].fingerprint,
                 covariates=len(laws[label].healthy.covariates),
                 parameters=_parameters(file, options),
                 sizes=list(dict.fromkeys(size for _, each in ways for size in each)),
@@ -52,10 +63,24 @@ def scenario_entries(
     return entries, laws
 
 
+def _stated(file: Loaded[ScenarioFile], options: Options) -> Scenario:
+    with file.watched():
+        scenario = file.plugin.scenario(options)
+        _ = scenario.fingerprint  # while what it reads is seen
+        return scenario
+
+
+def recorded_options(checked: Options, given: Options) -> Options:
+    """Those that differ from their defaults, as they were given."""
+    return {name: given[name] for name in checked}
+
+
 def _parameters(file: ScenarioFile, options: Options) -> Options:
     """With the defaults that a table can show."""
     defaults = with_defaults(file.parameters, {})
-    return {key: value for key, value in defaults.items() if isinstance(value, int | float | str | None)} | options
+    return {
+        key: value for key, value in defaults.items() if type(value) in (bool, int, float, str, type(None))
+    } | options
 
 
 def file_of(kind: Kind, label: str, options: Options, root: Path) -> Path:
@@ -67,17 +92,18 @@ def file_of(kind: Kind, label: str, options: Options, root: Path) -> Path:
 
 
 def estimator_entries(listed: Listed, laws: Mapping[str, Scenario], root: Path) -> dict[str, EstimatorEntry]:
-    entries, load = {}, functools.cache(load_estimator)
+    entries, load = {}, functools.cache(first_load)
     for label, (name, given, distinct) in swept(listed).items():
         options = dict(given)
-        estimator = load(file_of("estimator", name, options, root), root)
+        loaded = load(load_estimator, file_of("estimator", name, options, root), root)
+        estimator = loaded.plugin
         sight = {key: options.pop(key) for key in _SIGHT.keys() & options - estimator.parameters.keys()}
         if isinstance(sight.get("log"), bool):
             sight["log"] = [MARKER_NAMES[-1]] * sight["log"]
         entries[label] = EstimatorEntry(
-            name=estimator.name,
-            options=estimator.options(options),
-            source=source_fingerprint("estimator", estimator.name, root),
+            **loaded.recorded("estimator"),
+            options=recorded_options(estimator.options(options), options),
+            packages=loaded.watch.packages,
             swept=distinct,
             **{key: validated(_SIGHT[key], value, f"option {key} of {label}") for key, value in sight.items()},
         )
@@ -108,12 +134,14 @@ def measure_entries(listed: Listed, root: Path) -> dict[str, MeasureEntry]:
     entries = {}
     for label, (name, given, _) in swept(listed).items():
         options = dict(given)
-        measure = load_measure(file_of("measure", name, options, root), root)
+        loaded = first_load(load_measure, file_of("measure", name, options, root), root)
+        measure = loaded.plugin
         if label in TABLE_COLUMNS or label.removesuffix("_mcse") in entries:
             raise InputError(f"every study has a column called {label}; give your measure another name")
-        options = measure.options(options)
-        try_measure(measure, options)
+        with loaded.watched():
+            try_measure(measure, checked := measure.options(options))
         title = measure.title if measure.title and label == measure.name else label
-        source = source_fingerprint("measure", measure.name, root)
-        entries[label] = MeasureEntry(name=measure.name, options=options, source=source, title=title)
+        entries[label] = MeasureEntry(
+            **loaded.recorded("measure"), options=recorded_options(checked, options), title=title
+        )
     return entries

@@ -1,6 +1,5 @@
 """The estimands of a config. Each is tried in each scenario, so that a bad one is refused before any work."""
 
-import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import FiniteFloat
 
-from simstudy.config.entries import file_of
+from simstudy.config.entries import file_of, recorded_options
 from simstudy.config.lists import Listed, Options, swept
 from simstudy.errors import InputError, NotApplicable
 from simstudy.plugins.estimand import Estimand, load_estimand
@@ -16,8 +15,9 @@ from simstudy.plugins.finding import locate
 from simstudy.simulation.scenario import Scenario
 from simstudy.store.columns import FIT_COLUMNS, SUFFIXES
 from simstudy.study.defaults import ONE_COVARIATE
+from simstudy.study.files import first_load
 from simstudy.study.settings import Line, Names
-from simstudy.study.spec import EstimandEntry, ScenarioEntry, source_fingerprint
+from simstudy.study.spec import EstimandEntry, ScenarioEntry
 from simstudy.study.trying import tried
 from simstudy.validation import validated
 
@@ -28,17 +28,27 @@ _COMMON: dict[str, Any] = {
     "title": Line,
     "plot": bool,
 }
-_TABLES = "truth", "versus", "failures", "findings", "finding_checks", "model_choice", "diagnostics"  # of a report
+_TABLES = (
+    "truth",
+    "versus",
+    "failures",
+    "findings",
+    "finding_checks",
+    "model_choice",
+    "diagnostics",
+    "warnings",
+)  # of a report
 
 
 def estimand_entries(
     listed: Listed, scenarios: Mapping[str, ScenarioEntry], laws: Mapping[str, Scenario], root: Path
 ) -> dict[str, EstimandEntry]:
     """Each is also added to the `estimands` of the scenarios that are scored on it."""
-    entries, files, load = dict[str, EstimandEntry](), dict[str, Estimand](), functools.cache(load_estimand)
+    entries, files = dict[str, EstimandEntry](), dict[str, Estimand]()
     for label, (name, given, _) in swept(listed).items():
         options = dict(given)
-        files[label] = estimand = load(file_of("estimand", name, options, root), root)
+        loaded = first_load(load_estimand, file_of("estimand", name, options, root), root)
+        files[label] = estimand = loaded.plugin
         common = {
             key: validated(_COMMON[key], options.pop(key), f"option {key} of {label}")
             for key in _COMMON.keys() & options - estimand.parameters.keys()
@@ -47,15 +57,15 @@ def estimand_entries(
             raise InputError(f"{label} takes no grid")
         for scenario in common.get("scenarios") or ():
             locate("scenario", scenario.partition("(")[0], root)
-        options = estimand.options(options)
-        sizes = _sizes(label, estimand, options, common, {each: laws[each] for each in _chosen(common, scenarios)})
+        checked = estimand.options(options)
+        with loaded.watched():
+            sizes = _sizes(label, estimand, checked, common, {each: laws[each] for each in _chosen(common, scenarios)})
         for scenario in sizes:
             scenarios[scenario].estimands.append(label)
         entries[label] = EstimandEntry(
-            name=estimand.name,
-            options=options,
-            source=source_fingerprint("estimand", estimand.name, root),
-            title=common.get("title") or estimand.titled(options) or label,
+            **loaded.recorded("estimand"),
+            options=recorded_options(checked, options),
+            title=common.get("title") or estimand.titled(checked) or label,
             grid=common["grid"] if isinstance(common.get("grid"), dict) else None,
             h0=common.get("h0"),
             plotted=common.get("plot", True),

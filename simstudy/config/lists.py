@@ -7,7 +7,7 @@ from typing import Any
 
 from simstudy.errors import InputError, unknown
 from simstudy.overrides import Override
-from simstudy.plugins.loading import canonical, same_value
+from simstudy.plugins.options import canonical, same_value
 
 Options = dict[str, Any]
 Listed = dict[str, list[Options]]  # a label that is repeated has several entries

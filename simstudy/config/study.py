@@ -1,28 +1,29 @@
 """`load_study`: from a name and overrides to a checked Study. Nothing is written, and no integral is done."""
 
-import importlib.metadata
 from collections.abc import Sequence
 from pathlib import Path
 
+from simstudy import versions
 from simstudy.config import entries, lists
 from simstudy.config.composing import read_config
 from simstudy.config.estimands import estimand_entries
 from simstudy.errors import InputError, unknown
 from simstudy.overrides import Override
 from simstudy.plugins.finding import CODE_FOLDERS
-from simstudy.plugins.sources import numerical_fingerprint
+from simstudy.plugins.options import recordable
 from simstudy.study.defaults import default_estimands
+from simstudy.study.provenance import installed_packages
 from simstudy.study.settings import Settings, SlurmSettings
 from simstudy.study.spec import Study
 from simstudy.validation import validated
 
 _KEYS = [*Settings.model_fields, *CODE_FOLDERS, *SlurmSettings.model_fields]
-_LIBRARIES = "simstudy", "numpy", "scipy", "numba", "pandas", "pyarrow"
 
 
 def load_study(study: str, overrides: Sequence[Override], root: Path) -> Study:
     """The study that a name, or the path of a YAML file, stands for."""
     config = read_config(study, root)
+    overrides = [each._replace(value=recordable(each.value, ".".join(each.path))) for each in overrides]
     given = {key: config.pop(key, None) for key in CODE_FOLDERS}
     for override in (each for each in overrides if each.path[0] not in given):
         lists.set_nested(config, override)
@@ -47,7 +48,9 @@ def load_study(study: str, overrides: Sequence[Override], root: Path) -> Study:
         estimators=estimators,
         estimands=estimands,
         measures=entries.measure_entries(listed["measures"], root),
-        numerical_code=numerical_fingerprint(),
-        versions={library: importlib.metadata.version(library) for library in _LIBRARIES},
+        numerical_code=str(versions.FRAMEWORK),
+        truth_code=str(versions.TRUTH),
+        versions=installed_packages(),
         root=str(root.resolve()),
+        origin=str(root.resolve()),
     )

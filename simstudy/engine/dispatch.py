@@ -3,6 +3,7 @@
 import itertools
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -14,7 +15,7 @@ from simstudy.study.fitting import Row
 from simstudy.study.keys import Task
 from simstudy.study.spec import Study
 
-_LONGEST_BATCH, _TICK = 256, 0.2
+_LONGEST_BATCH, _TICK, _LONGEST_TICK = 256, 0.2, 0.5
 Finished = list[tuple[Task, Row]]
 
 
@@ -26,7 +27,7 @@ class _Crew:
         self._returned: deque[Task] = deque()
         self._idle: list[Worker] = []
         self._died_once: set[Task | None] = set()
-        self._batch_size = 1
+        self._batch_size, self._supervised_at = 1, time.monotonic()
         self.running: dict[Future, tuple[Worker, list[Task]]] = {}
 
     def employ(self) -> None:
@@ -37,6 +38,13 @@ class _Crew:
                 return
             worker = self._idle.pop() if self._idle else Worker(self._study)
             self.running[worker.submit(batch)] = worker, batch
+
+    def supervise(self) -> None:
+        """Time in which this process did not run either, as in a suspended job, is not counted against a fit."""
+        if (seconds := time.monotonic() - self._supervised_at) > _TICK / 2:
+            self._supervised_at += seconds
+            for worker, _ in self.running.values():
+                worker.supervise(min(seconds, _LONGEST_TICK))
 
     def collect(self, future: Future) -> Finished:
         worker, batch = self.running[future]
@@ -59,7 +67,7 @@ class _Crew:
         if failed and culprit is None:
             raise InputError(f"workers cannot start: {death.message}")
         self._returned.extendleft(task for task in reversed(batch) if not failed or task != culprit)
-        row = {"status": "failed", "message": death.message, "traceback": death.traceback, "seconds": None}
+        row = {"status": "failed", "message": death.message, "traceback": death.traceback, "interrupted": death.killed}
         return [(culprit, row)] if failed and culprit else []
 
     def close(self) -> None:
@@ -89,5 +97,6 @@ def outcomes(study: Study, tasks: Iterable[Task], jobs: int) -> Generator[Finish
             if stop.is_set():  # what fails while the job is being stopped may be the signal's doing
                 finished = [(task, row) for task, row in finished if row["status"] != "failed"]
             else:
+                crew.supervise()
                 crew.employ()
             yield finished

@@ -11,18 +11,19 @@ from threadpoolctl import threadpool_limits
 from simstudy.data.saving import save_dataset
 from simstudy.errors import InputError, NotApplicable, unknown
 from simstudy.inference.intervals import Estimated
+from simstudy.store.archive import pinned_files, thawed
 from simstudy.store.folder import read_study
 from simstudy.store.parts import Store
 from simstudy.store.values import read_values
 from simstudy.study.fitting import Fitter
 from simstudy.study.keys import Key, Task
-from simstudy.study.plan import ledger
+from simstudy.study.plan import ledger, with_files_of_fits
 from simstudy.study.spec import Study
 
 
 def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> str:
     """Print what the fit gives with today's code, and whether the stored fit is the same. Returns its status."""
-    study, size = read_study(folder).with_current_sources(), f"{key.n_healthy}x{key.n_diseased}"
+    study, size = _as_it_is_now(read_study(folder)), f"{key.n_healthy}x{key.n_diseased}"
     for kind, name, known in (
         ("scenario", key.scenario, study.scenarios),
         ("estimator", key.estimator, study.estimators),
@@ -33,11 +34,7 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
         raise unknown("size", size, scenario.sizes)
     if not 0 <= key.replicate < study.replicates:
         raise InputError(f"there is no replicate {key.replicate}; they run from 0 to {study.replicates - 1}")
-    only = {
-        "scenarios": {key.scenario: scenario.model_copy(update={"sizes": [size]})},
-        "estimators": {key.estimator: study.estimators[key.estimator]},
-    }
-    study = study.model_copy(update=only)
+    study = study.narrowed_to(key)
     fitter = Fitter(study)
     with threadpool_limits(1):
         if save_data:
@@ -62,6 +59,13 @@ def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> st
     return "ok"
 
 
+def _as_it_is_now(study: Study) -> Study:
+    """With today's files, which are not added to the archive. One that is gone is read from there."""
+    current = study.with_current_sources()
+    is_whole = all(current.workspace.found(name).exists() for name in pinned_files(current))
+    return current.model_copy(update={"archive": None}) if is_whole else thawed(study, [])
+
+
 def _shown(title: str, found: Estimated) -> str:
     estimate, low, high = found.scalar
     return f"{title} {estimate:.6f}{'' if np.isnan(low) else f' ({low:.6f}, {high:.6f})'}, "
@@ -69,7 +73,7 @@ def _shown(title: str, found: Estimated) -> str:
 
 def _against_stored(folder: Path, study: Study, key: Key, found: Mapping[str, Estimated]) -> str:
     store = Store(folder, repair=False)
-    stored = ledger(study, store.index).iloc[[key.replicate]]
+    stored = ledger(with_files_of_fits(study, store), store).iloc[[key.replicate]]
     if (status := stored["status"].item()) != "ok":
         return f"There is nothing to compare it with: the stored fit is {status}."
     old = read_values(store, study, stored, {label: each.estimate.size for label, each in found.items()})

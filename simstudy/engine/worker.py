@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import signal
 import time
 from multiprocessing.connection import Connection
 
@@ -10,7 +11,10 @@ from simstudy.study.fitting import Fitter, Row
 from simstudy.study.keys import Task
 from simstudy.study.spec import Study
 
-MARK = 16  # the notes start with this many bytes for the place in its batch of the fit under way
+# The notes start with two fields this wide: the process's number, and the place in its batch of the fit under way.
+# Any traceback follows.
+FIELD = 16
+WHERE_ARE_YOU = signal.SIGUSR1
 _BATCH_SECONDS = 0.5
 _study: Study
 _notes: int
@@ -18,12 +22,13 @@ _fitter: Fitter | None = None
 
 
 def start(study: Study, lifeline: Connection, notes: str) -> None:
+    """This runs again in any process that replaces a worker whose memory has grown."""
     global _study, _notes
-    hold(lifeline)
+    hold(lifeline, notes)
     _study, _notes = study, os.open(notes, os.O_WRONLY)
-    os.unlink(notes)
-    os.lseek(_notes, MARK, os.SEEK_SET)
+    os.write(_notes, str(os.getpid()).encode().ljust(2 * FIELD))
     faulthandler.enable(_notes, all_threads=False)
+    faulthandler.register(WHERE_ARE_YOU, _notes, all_threads=False)
 
 
 def fit_batch(tasks: list[Task]) -> list[Row]:
@@ -34,9 +39,7 @@ def fit_batch(tasks: list[Task]) -> list[Row]:
     for place, task in enumerate(tasks):
         if rows and time.monotonic() > deadline:
             break
-        os.pwrite(_notes, str(place).encode().ljust(MARK), 0)
-        faulthandler.dump_traceback_later(_study.time_limit, exit=True, file=_notes)
+        os.pwrite(_notes, str(place).encode().ljust(FIELD), FIELD)
         rows.append(_fitter.outcome(task))
-    faulthandler.cancel_dump_traceback_later()
-    os.pwrite(_notes, b" " * MARK, 0)
+    os.pwrite(_notes, b" " * FIELD, FIELD)
     return rows

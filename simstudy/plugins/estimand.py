@@ -12,16 +12,9 @@ from simstudy.core.model import Model
 from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Covariates
 from simstudy.errors import InputError, InvalidEstimate, NotApplicable
-from simstudy.plugins.finding import built_in
-from simstudy.plugins.loading import (
-    checked_options,
-    errors_located,
-    first_line,
-    keyword_parameters,
-    load_module,
-    required,
-    with_defaults,
-)
+from simstudy.plugins.loading import errors_located, first_line, keyword_parameters, load_module, required
+from simstudy.plugins.options import checked_options, with_defaults
+from simstudy.plugins.sources import is_built_in
 
 
 @dataclass(frozen=True)
@@ -64,7 +57,7 @@ class Estimand:
 
     @cached_property
     def is_built_in(self) -> bool:
-        return self.path.resolve().parent == built_in("estimands")
+        return is_built_in(self.path.resolve())
 
     @property
     def where(self) -> str:

@@ -16,7 +16,8 @@ from simstudy.errors import InputError, InvalidEstimate, NotApplicable
 from simstudy.inference.bootstrap import bootstrap
 from simstudy.models.binormal import binormal
 from simstudy.plugins import rscript
-from simstudy.plugins.loading import checked_options, first_line, keyword_parameters, load_module, required
+from simstudy.plugins.loading import first_line, keyword_parameters, load_module, required
+from simstudy.plugins.options import checked_options
 from simstudy.plugins.sources import is_r
 
 _FLAGS = "resamples_clusters", "resamples_subjects", "takes_missing"

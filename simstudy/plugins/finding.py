@@ -16,7 +16,7 @@ FOLDERS: dict[Kind, str] = {
     "estimand": "estimands",
     "measure": "measures",
 }
-_ENDINGS = {"study": ["yaml"], "estimator": ["R", "r", "py"]}
+_ENDINGS = {"study": ["yaml", "yml"], "estimator": ["R", "r", "py"]}
 CODE_FOLDERS = [folder for kind, folder in FOLDERS.items() if kind != "study"]
 
 
@@ -26,18 +26,25 @@ def built_in(folder: str) -> Path:
     return Path(str(importlib.resources.files(f"simstudy.{folder}"))).resolve()
 
 
+def _files_in(folder: Path, kind: Kind) -> dict[str, Path]:
+    # By name, so that mine.py wins over mine.R, and mine.yaml over mine.yml.
+    files = (
+        (name.rpartition(".") for name in sorted(os.listdir(folder), reverse=kind == "study"))
+        if folder.is_dir()
+        else ()
+    )
+    endings = _ENDINGS.get(kind, ["py"])
+    return {stem: folder / f"{stem}.{end}" for stem, _, end in files if end in endings and stem[:1] not in "_."}
+
+
+def built_in_files(kind: Kind) -> dict[str, Path]:
+    wrappers = {"rocnreg": built_in("runners") / "rocnreg.R"} if kind == "estimator" else {}
+    return wrappers | _files_in(built_in(FOLDERS[kind]), kind)
+
+
 def available(kind: Kind, root: Path) -> dict[str, Path]:
     """Every name of a kind, and its file."""
-    found = {"rocnreg": built_in("runners") / "rocnreg.R"} if kind == "estimator" else {}
-    for folder in built_in(FOLDERS[kind]), (root / FOLDERS[kind]).resolve():
-        # By name, so that mine.py wins over mine.R.
-        files = (name.rpartition(".") for name in sorted(os.listdir(folder))) if folder.is_dir() else ()
-        found |= {
-            stem: folder / f"{stem}.{end}"
-            for stem, _, end in files
-            if end in _ENDINGS.get(kind, ["py"]) and stem[:1] not in "_."
-        }
-    return dict(sorted(found.items()))
+    return dict(sorted((built_in_files(kind) | _files_in((root / FOLDERS[kind]).resolve(), kind)).items()))
 
 
 def locate(kind: Kind, name: str, root: Path) -> Path:

@@ -12,14 +12,8 @@ import numpy as np
 from simstudy.core import seeds
 from simstudy.core.samples import Array, Indices
 from simstudy.errors import InputError, unknown
-from simstudy.plugins.loading import (
-    checked_options,
-    errors_located,
-    first_line,
-    keyword_parameters,
-    load_module,
-    required,
-)
+from simstudy.plugins.loading import errors_located, first_line, keyword_parameters, load_module, required
+from simstudy.plugins.options import checked_options
 
 BY_REPLICATE = "estimate", "se", "low", "high", "reference"  # (replicates, points)
 BY_POINT = "truth", "tolerance", "h0"  # (points,)

@@ -5,8 +5,10 @@ import inspect
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -17,18 +19,24 @@ import numpy as np
 
 from simstudy.core.estimate import Estimate, Interval, Tied
 from simstudy.core.samples import Covariates, Levels, Sample
-from simstudy.errors import InputError, InvalidEstimate, NotApplicable, unknown
+from simstudy.errors import InputError, InvalidEstimate, Killed, NotApplicable, unknown
 from simstudy.plugins.finding import built_in
+from simstudy.plugins.watching import active_watch, variable_hash
 
 _FIELDS = [field.name for field in dataclasses.fields(Estimate) if field.name != "posterior"]
+_PROJECT_FILES = ".Rprofile", "renv.lock", "renv/activate.R"
 
 
 class RError(InputError):
     """An error that R raised."""
 
 
+class RWarning(UserWarning):
+    """A warning that R gave."""
+
+
 class _Session:
-    """Sends runners/caller.R one call a line, and reads one line of JSON back."""
+    """Sends runners/caller.R one call a line, and reads one line of JSON back. R asks before it opens a file."""
 
     def __init__(self, path: Path, root: Path) -> None:
         if not (program := shutil.which("Rscript")):
@@ -36,18 +44,59 @@ class _Session:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         reader, writer = os.pipe()
         command = [program, str(built_in("runners") / "caller.R"), f"/dev/fd/{writer}"]
+        self._watch = active_watch()
+        home, variables = self._start_in(root)
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, pass_fds=[writer], cwd=root
+            command,
+            stdin=subprocess.PIPE,
+            stdout=self._log,
+            stderr=self._log,
+            pass_fds=[writer],
+            cwd=home,
+            env=variables,
         )
         os.close(writer)
         self._replies = os.fdopen(reader, "rb")
         weakref.finalize(self, _close, self._process, self._process.stdin, self._replies, self._log)
-        self.formals = self.call("load_estimator", str(path))
+        self.formals = self.call("load_estimator", str(path), str(root))
+
+    def _start_in(self, root: Path) -> tuple[Path, dict[str, str]]:
+        """R starts in the user's own folder, even for a copy of it, so that its .Rprofile finds renv's library."""
+        variables = dict(os.environ)
+        if not self._watch:
+            return root, variables
+        for name in _PROJECT_FILES:
+            if (served := self._served(root / name)).is_file() and name == ".Rprofile":
+                variables.setdefault("R_PROFILE_USER", str(served))
+        origin = self._watch.workspace.origin
+        return origin if origin and origin.is_dir() else root, variables
+
+    def _served(self, path: Path) -> Path:
+        if self._watch:
+            self._watch.read(path := self._watch.served(path.resolve()))
+        return path
 
     def call(self, function: str, *arguments: Any) -> Any:
+        reply = self._exchange(f"{function}({','.join(map(_literal, arguments))})")
+        while "opens" in reply:
+            if reply["writes"] and self._watch:
+                self._watch.written(Path(reply["opens"]).resolve())
+            reply = self._exchange(
+                _literal(reply["opens"] if reply["writes"] else str(self._served(Path(reply["opens"]))))
+            )
+        for message in reply["warnings"]:
+            warnings.warn(message, RWarning, stacklevel=1)
+        if self._watch:
+            self._watch.environment |= {name: variable_hash(name) for name in reply["variables"]}
+            self._watch.packages |= dict(f"R:{each}".split(" ") for each in reply["packages"])
+        if "error" in reply:
+            raise (NotApplicable if reply["not_applicable"] else RError)(reply["error"])
+        return reply["value"]
+
+    def _exchange(self, request: str) -> dict[str, Any]:
         assert self._process.stdin
         try:
-            self._process.stdin.write(f"{function}({','.join(map(_literal, arguments))})\n".encode())
+            self._process.stdin.write(f"{request}\n".encode())
             self._process.stdin.flush()
             line = self._replies.readline()
         except BrokenPipeError:
@@ -55,11 +104,9 @@ class _Session:
         if not line:
             status = self._process.wait()
             self._log.seek(0)
-            raise RError(f"Rscript stopped with status {status}: {self._log.read()[-500:].decode(errors='replace')}")
-        reply = json.loads(line)
-        if "error" in reply:
-            raise (NotApplicable if reply["not_applicable"] else RError)(reply["error"])
-        return reply["value"]
+            kind = Killed if status in (-signal.SIGKILL, -signal.SIGTERM) else RError
+            raise kind(f"Rscript stopped with status {status}: {self._log.read()[-500:].decode(errors='replace')}")
+        return json.loads(line)
 
 
 def _close(process: subprocess.Popen, *files: Any) -> None:
@@ -72,6 +119,10 @@ def _close(process: subprocess.Popen, *files: Any) -> None:
         process.kill()
 
 
+def _is_compound(value: Any) -> bool:
+    return value is None or isinstance(value, Mapping | list)
+
+
 def _literal(value: Any) -> str:
     """R's notation for a value. Text is sent as code points, so that none of it can be taken for code."""
     if isinstance(value, np.ndarray) and value.ndim == 2:
@@ -79,13 +130,17 @@ def _literal(value: Any) -> str:
     if isinstance(value, np.ndarray) and value.dtype == object:  # levels, of which some are missing
         return f"c({','.join('NA' if level is None else _literal(level) for level in value)})"
     if isinstance(value, np.ndarray | np.generic):
-        return _literal(value.tolist())
+        return _literal(tuple(value.tolist()) if value.ndim else value.item())
     if isinstance(value, Mapping):
         return f"structure(list({','.join(map(_literal, value.values()))}),names=as.character({_literal(list(value))}))"
+    if isinstance(value, list) and (
+        len({isinstance(each, str) for each in value}) > 1 or any(map(_is_compound, value))
+    ):
+        return f"list({','.join(map(_literal, value))})"  # c() would flatten it, or turn numbers into text
     if isinstance(value, list | tuple):
         return f"c({','.join(map(_literal, value))})"
     if isinstance(value, str):
-        return f"intToUtf8(as.integer({_literal([ord(character) for character in value])}))"
+        return f"intToUtf8(as.integer({_literal(tuple(map(ord, value)))}))"
     if value is None or isinstance(value, bool):
         return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
     return str(value) if isinstance(value, int) else float(value).hex().replace("inf", "Inf").replace("nan", "NaN")

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
-from simstudy.plugins.loading import checked_options, errors_located, keyword_parameters, load_module, required
+from simstudy.plugins.loading import errors_located, keyword_parameters, load_module, required
+from simstudy.plugins.options import checked_options
 from simstudy.simulation.scenario import Scenario
 
 

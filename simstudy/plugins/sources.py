@@ -1,20 +1,18 @@
-"""Which source files decide a result, and their fingerprint. Nothing here runs them."""
+"""What a file is known to depend on before it runs, and the hashes of files. Nothing here runs them."""
 
 import ast
 import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.plugins.finding import CODE_FOLDERS, built_in
 
-_PACKAGE = Path(__file__).parents[1]
-_NUMERICAL = [f"{package}/**/*.py" for package in ("kernels", "core", "inference", "models", "simulation")]
-_NUMERICAL += ["plugins/estimator.py", "study/fitting.py", "study/seeing.py", "observe.py"]
 _R_SOURCE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"']+)["']""")
 
 
@@ -27,6 +25,10 @@ def is_r(path: Path) -> bool:
     return path.suffix.upper() == ".R"
 
 
+def is_built_in(path: Path) -> bool:
+    return any(path.parent == built_in(folder) for folder in [*CODE_FOLDERS, "runners"])
+
+
 def parse(path: Path) -> ast.Module:
     try:
         return ast.parse(path.read_bytes(), str(path))
@@ -35,7 +37,7 @@ def parse(path: Path) -> ast.Module:
 
 
 def dependencies(path: Path, root: Path) -> list[Path]:
-    """A file, and those that it imports from the user's folder or the built-in files of any kind."""
+    """A file, and those that its text imports from the user's folder or the built-in files, even within a function."""
     found, queue = {path}, [path]
     while queue:
         current = queue.pop()
@@ -68,32 +70,53 @@ def _imported(path: Path, folders: list[Path]) -> Iterator[Path]:
                 yield built_in(parts[1]) / f"{parts[2]}.py"
 
 
-def fingerprint(files: Iterable[Path]) -> str:
-    """Of the files' code. Their places do not count, nor Python's comments, docstrings and layout."""
-    return digest(sorted(map(_code, files)))
-
-
-def _code(path: Path) -> str:
+def built_in_version(name: str) -> str:
+    """Of a built-in file, such as `estimators/bnp.py`: what it declares. An R file's is its text's hash."""
+    folder, _, file = name.partition("/")
+    if not (path := built_in(folder) / file).exists():
+        return "gone"
     if is_r(path):
-        return path.read_text("latin-1")
-    tree = parse(path)
+        return file_hash(path)
+    declared = (node for node in parse(path).body if isinstance(node, ast.Assign))
+    return next((ast.unparse(node.value) for node in declared if ast.unparse(node.targets[0]) == "version"), "1")
+
+
+def built_in_versions(files: list[Path]) -> dict[str, str]:
+    """Of those that are built in. A scenario needs none: it is known by what it draws."""
+    names = (f"{path.parent.name}/{path.name}" for path in files if is_built_in(path))
+    return {name: built_in_version(name) for name in names if not name.startswith("scenarios/")}
+
+
+def source_fingerprint(files: Mapping[str, str], built_ins: Mapping[str, str], environment: Mapping[str, str]) -> str:
+    """Where the files lie does not count, nor renv's own: it is the packages' behaviour that is checked."""
+    return digest(sorted(each for name, each in files.items() if not name.startswith("renv")), built_ins, environment)
+
+
+def file_hash(path: Path) -> str:
+    """Of its content. Python's comments, docstrings and layout do not count."""
+    status = path.stat()
+    return _file_hash(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@functools.lru_cache(maxsize=1024)
+def _file_hash(path: Path, *unchanged_while: int) -> str:
+    if path.suffix == ".py":
+        with suppress(InputError):
+            return digest(_code(parse(path)))
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _code(tree: ast.Module) -> Any:
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]
-    return json.dumps(_structure(tree))
+    return _structure(tree)
 
 
 def _structure(node: Any) -> Any:
     """A syntax tree without the empty fields that newer Pythons add."""
     if isinstance(node, ast.AST):
-        return [
-            type(node).__name__,
-            *([name, _structure(v)] for name, v in ast.iter_fields(node) if v not in (None, [])),
-        ]
+        fields = ([name, _structure(value)] for name, value in ast.iter_fields(node) if value not in (None, []))
+        return [type(node).__name__, *fields]
     return [_structure(item) for item in node] if isinstance(node, list) else repr(node)
-
-
-@functools.cache
-def numerical_fingerprint() -> str:
-    """Of the package's code that draws data, fits and derives truth."""
-    return fingerprint(path for pattern in _NUMERICAL for path in _PACKAGE.glob(pattern))

@@ -13,11 +13,13 @@ import pandas as pd
 
 from simstudy.core.estimate import Interval
 from simstudy.data.dataset import Dataset
-from simstudy.errors import unknown
+from simstudy.errors import InputError, unknown
 from simstudy.report import page
+from simstudy.report.ownership import ReportFolder
 from simstudy.report.page import Section
 from simstudy.report.style import styled
 from simstudy.report.tables import Table, with_limits
+from simstudy.store.folder import STUDY_FILE
 
 _LEVELS_SHOWN = 8
 
@@ -67,9 +69,16 @@ class Report:
         with styled():
             return plots[name or next(iter(plots))].draw()
 
-    def save(self, folder: str | PathLike[str]) -> Path:
-        """Write report.html, with its figures and tables beside it."""
-        return page.write_page(Path(folder), self.title(), self.notices(), self.sections())
+    def save(self, folder: str | PathLike[str], owner: str | None = None) -> Path:
+        """Write report.html, with its figures and tables beside it.
+
+        It replaces only an earlier report of the same `owner`, which by default is its title.
+        """
+        if Path(folder, STUDY_FILE).exists():
+            raise InputError(f"{folder} holds a study; choose another folder")
+        return page.write_page(
+            ReportFolder(Path(folder), owner or self.title()), self.title(), self.notices(), self.sections()
+        )
 
 
 class ReportWithWarnings(Report):

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import Any
 
 import jinja2
 
-from simstudy.files import write_atomically
+from simstudy.report.ownership import PAGE, ReportFolder
 from simstudy.report.style import styled
 from simstudy.report.tables import Table
 
-_WRITTEN = ".report-files.json"
+MADE_BY = "simstudy"  # in a picture's metadata
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def render(plot: Plot) -> tuple[bytes, bytes]:
         figure = plot.draw()
         figure.get_layout_engine().execute(figure)  # once, and not again for each format
         figure.set_layout_engine(None)
-        figure.savefig(png, format="png", pil_kwargs={"compress_level": 3})
+        figure.savefig(png, format="png", metadata={"Software": MADE_BY}, pil_kwargs={"compress_level": 3})
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return png.getvalue(), pdf.getvalue()
 
@@ -58,7 +57,7 @@ def text(title: str, notices: Sequence[str], sections: Sequence[Section]) -> str
 
 
 def write_page(
-    folder: Path,
+    folder: ReportFolder,
     title: str,
     notices: Sequence[str],
     sections: Sequence[Section],
@@ -76,12 +75,6 @@ def write_page(
     for table in (table for section in sections for table in section.tables):
         forms = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
         files |= {f"tables/{table.name}.{suffix}": content.encode() for suffix, content in forms.items()}
-    files["report.html"] = html(title, notices, sections, images).encode()
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    earlier = set(json.loads((folder / _WRITTEN).read_bytes())) if (folder / _WRITTEN).exists() else set()
-    for path in [*folder.glob("figures/*"), *folder.glob("tables/*")]:
-        if path.relative_to(folder).as_posix() in earlier - files.keys():
-            path.unlink()
-    write_atomically(folder / _WRITTEN, json.dumps(sorted(files)).encode())
-    return folder / "report.html"
+    files[PAGE] = html(title, notices, sections, images).encode()
+    folder.write(files)
+    return folder.page

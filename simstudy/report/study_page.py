@@ -10,6 +10,7 @@ import pandas as pd
 from simstudy.core.places import ALONG_FPF
 from simstudy.report import study_figures as figures
 from simstudy.report import study_tables as tables
+from simstudy.report.ownership import STUDY, ReportFolder
 from simstudy.report.page import Plot, Section, write_page
 from simstudy.report.style import SCORES, colours
 from simstudy.report.tables import Table
@@ -17,7 +18,7 @@ from simstudy.scoring.columns import BUILT_IN_MEASURES, COUNTS, Parameters
 from simstudy.scoring.results import Results
 from simstudy.scoring.summary import model_choice, paired
 from simstudy.simulation.record import EstimandTruth
-from simstudy.study.keys import CELL
+from simstudy.study.keys import CELL, KEY
 from simstudy.study.settings import group_sizes
 
 
@@ -37,10 +38,13 @@ def write_report(results: Results, each: Callable[..., Any] = map) -> Path:
         report.versus(study.versus, main, numbers) if study.versus else Section(""),
         Section("Time", plots=[*report.time(main[:1])]),
         Section("Tables", tables=[*report.score_tables(), *tables.other_tables(results)]),
+        Section("Warnings", tables=[tables.warning_table(results)] if len(results.warnings) else []),
         Section("Failures", tables=[tables.failure_table(results)] if len(results.failures) else []),
     ]
     title = f"Study {study.name}: {study.replicates:,} replicates, seed {study.seed}"
-    return write_page(results.folder, title, report.notices(), [s for s in sections if s.plots or s.tables], each)
+    return write_page(
+        ReportFolder(results.folder, STUDY), title, report.notices(), [s for s in sections if s.plots or s.tables], each
+    )
 
 
 class _Report:
@@ -73,6 +77,10 @@ class _Report:
         notices = [self._unfinished.strip()] if self._unfinished else []
         if failed := self._results.counts["failed"]:
             notices.append(f"{failed:,} fits failed. Scores leave them out, which can flatter their estimators.")
+        if warned := len(self._results.warnings[KEY].drop_duplicates()):
+            notices.append(f"{warned:,} fits gave warnings. They are scored like the others.")
+        if mixed := [name for name, versions in self._results.versions.items() if versions[1:]]:
+            notices.append(f"The fits ran under more than one version of {', '.join(mixed)}.")
         if (dropped := self._summary["dropped"].max()) > 0:
             notices.append(f"Incomplete rows were dropped: up to {dropped:,.1f} a dataset, on average in a cell.")
         if self._study != self._study.with_current_sources():

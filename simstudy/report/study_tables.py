@@ -11,7 +11,13 @@ from simstudy.report.tables import Table, number, with_mcse
 from simstudy.scoring.results import Results
 from simstudy.study.keys import KEY, Key, replay_command
 
-_COUNTS = {"n": "Fits", "n_failed": "Failed", "n_not_applicable": "Not applicable", "n_missing": "Missing"}
+_COUNTS = {
+    "n": "Fits",
+    "n_failed": "Failed",
+    "n_not_applicable": "Not applicable",
+    "n_missing": "Missing",
+    "n_warned": "Warned",
+}
 _MOST_FAILURES = 200
 
 
@@ -25,7 +31,9 @@ def score_table(name: str, caption: str, rows: pd.DataFrame, columns: dict[str, 
     means = {title: list(map(with_mcse, rows[key], rows[f"{key}_mcse"])) for key, title in columns.items()}
     estimand = {"Estimand": rows["estimand"]} if "estimand" in rows and rows["estimand"].nunique() > 1 else {}
     counts = {
-        title: rows[key] for key, title in _COUNTS.items() if key in rows and (key != "n_missing" or rows[key].any())
+        title: rows[key]
+        for key, title in _COUNTS.items()
+        if key in rows and (key not in ("n_missing", "n_warned") or rows[key].any())
     }
     return Table(name, caption, pd.DataFrame({**_cells(rows), **estimand, **means, **counts}), rows)
 
@@ -67,6 +75,13 @@ def failure_table(results: Results) -> Table:
     return Table(
         "failures", f"Failed fits: {len(first)} of {len(rows)}. The CSV file has all, with tracebacks.", shown, rows
     )
+
+
+def warning_table(results: Results) -> Table:
+    rows = results.warnings.groupby(["estimator", "message"], observed=True).size().rename("fits").reset_index()
+    rows = rows.sort_values("fits", ascending=False, kind="stable")
+    shown = rows.head(_MOST_FAILURES).set_axis(["Estimator", "Warning", "Fits"], axis=1)
+    return Table("warnings", f"Warnings: the commonest {len(shown)} of {len(rows)}. The CSV file has all.", shown, rows)
 
 
 def _describe(check: pd.Series) -> str:

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from simstudy import measures
-from simstudy.plugins.loading import canonical
 from simstudy.plugins.measure import Measure
+from simstudy.plugins.options import canonical
 from simstudy.study.keys import CELL, KEY
 from simstudy.study.spec import Study
 
 GROUP = [*CELL, "estimator", "estimand"]
 SCORES = ["ermse", "bias", "coverage", "width"]
-COUNTS = ["n", "n_intervals", "n_failed", "n_not_applicable", "n_missing", "seconds", "dropped"]
+COUNTS = ["n", "n_intervals", "n_failed", "n_not_applicable", "n_missing", "seconds", "dropped", "n_warned"]
 BUILT_IN_MEASURES = {
     module.name: Measure.of(importlib.import_module(f"simstudy.measures.{module.name}"))
     for module in pkgutil.iter_modules(measures.__path__)

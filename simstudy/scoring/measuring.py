@@ -12,20 +12,20 @@ from simstudy.core.samples import Array
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
 from simstudy.messages import say
-from simstudy.plugins.measure import Measure
+from simstudy.plugins.options import exact
 from simstudy.plugins.sources import digest
 from simstudy.scoring.cells import Replicates
 from simstudy.scoring.columns import BUILT_IN_MEASURES, GROUP
 from simstudy.study.spec import Study
 
-_SAVED = "measures.json"
+SAVED_MEASURES = "measures.json"
 
 
 class UsersMeasures:
     """Their values are saved under a hash of all that they came from, so that a folder opens without their files."""
 
     def __init__(self, study: Study, folder: Path, *, run_files: bool) -> None:
-        self._study, self._path, self._files = study, folder / _SAVED, dict[str, Measure]()
+        self._study, self._path, self._files = study, folder / SAVED_MEASURES, dict[str, Any]()
         self._saved = json.loads(self._path.read_bytes()) if study.measures and self._path.exists() else {}
         self._new: dict[str, tuple[float, float]] = {}
         self._lacking = dict.fromkeys(study.measures, "`simstudy report` works it out")
@@ -39,12 +39,13 @@ class UsersMeasures:
 
     def measured(self, arguments: Mapping[str, Array]) -> Iterator[tuple[str, tuple[float, float]]]:
         for label, entry in self._study.measures.items():
-            key = hashlib.sha256(digest(entry.source, entry.options, list(arguments)).encode())
+            key = hashlib.sha256(digest(entry.source, exact(entry.options), list(arguments)).encode())
             for values in arguments.values():
                 key.update(values.tobytes())
             name = key.hexdigest()[:24]
             if label in self._files:
-                self._new[name] = self._files[label].measured(arguments, entry.options)
+                with (file := self._files[label]).watched():
+                    self._new[name] = file.plugin.measured(arguments, file.plugin.options(entry.options))
             elif name not in self._saved and label in self._lacking:
                 say(f"The measure {label} is not saved for some fits, and is NaN there: {self._lacking.pop(label)}")
             yield label, self._new.get(name) or self._saved.get(name, (np.nan, np.nan))

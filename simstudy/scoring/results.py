@@ -2,23 +2,24 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
 
-from simstudy.errors import unknown
+from simstudy.errors import InputError, unknown
 from simstudy.files import write_atomically
 from simstudy.scoring.cells import replicates_of
 from simstudy.scoring.columns import BUILT_IN_MEASURES, GROUP, SCORES, Parameters
 from simstudy.scoring.diagnostics import numeric_diagnostics, summarised
-from simstudy.scoring.measuring import UsersMeasures, measures_of
+from simstudy.scoring.measuring import SAVED_MEASURES, UsersMeasures, measures_of
 from simstudy.scoring.scores import bands_of, estimates_of, scores_of
 from simstudy.scoring.summary import summarise
 from simstudy.simulation.record import Truth
-from simstudy.store.folder import read_study
-from simstudy.store.parts import PartsMoved, Store
+from simstudy.store.folder import STUDY_FILE, read_study
+from simstudy.store.parts import PartsMoved, Store, has_columns
 from simstudy.store.truths import truth_of
 from simstudy.study import plan
 from simstudy.study.keys import CELL, KEY
@@ -40,11 +41,13 @@ class Results:
     study: Study
     truths: dict[str, Truth]
     counts: dict[str, int]  # of fits, by status
+    versions: dict[str, list[str]]  # of each package that the fits ran under
     scores: pd.DataFrame
     summary: pd.DataFrame
     curves: pd.DataFrame
     diagnostics: pd.DataFrame
     fit_diagnostics: pd.DataFrame
+    warnings: pd.DataFrame
     failures: pd.DataFrame
 
     def __repr__(self) -> str:
@@ -53,7 +56,11 @@ class Results:
     @property
     def criteria(self) -> pd.DataFrame:
         """Each fit's WAIC and LPML."""
-        own = self.fit_diagnostics.reindex(columns=[*KEY, "waic", "lpml"]).dropna().reset_index(drop=True)
+        own = (
+            self.fit_diagnostics.reindex(columns=[*KEY, "waic", "lpml"])
+            .dropna(subset=["waic", "lpml"], how="all")
+            .reset_index(drop=True)
+        )
         return Parameters(self.study).added_to(own)
 
     def estimates(self, *estimands: str) -> pd.DataFrame:
@@ -70,7 +77,7 @@ class Results:
         kinds = {**_kinds(self.study), "status": plan.STATUS, **places}
         columns = [*_ESTIMATE_COLUMNS, *places]
         yield parameters.added_to(_joined([], columns, kinds))
-        for each in replicates_of(store, self.study, plan.ledger(self.study, store.index), self.truths, labels):
+        for each in replicates_of(store, self.study, plan.ledger(self.study, store), self.truths, labels):
             yield parameters.added_to(_joined([estimates_of(each)], columns, kinds))
 
     def save(self) -> None:
@@ -80,16 +87,27 @@ class Results:
             write_atomically(self.folder / f"{name}.parquet", table.astype(text).to_parquet(index=False))
 
 
+def require_own_tables(folder: Path) -> None:
+    """Refuse a folder in which a file has the name of a derived table, and is none."""
+    for path in (folder / f"{name}.parquet" for name in _SAVED):
+        if path.exists() and not ((folder / STUDY_FILE).exists() and has_columns(path, [*CELL, "estimator"])):
+            raise InputError(
+                f"{path} is not a table of this study, which would replace it; move it, or choose another folder"
+            )
+    if (path := folder / SAVED_MEASURES).exists() and not (folder / STUDY_FILE).exists():
+        raise InputError(f"{path} is not this study's, which would replace it; move it, or choose another folder")
+
+
 def load(folder: str | PathLike[str]) -> Results:
     """What `run` returned for a results folder. It fits nothing, writes nothing, and runs none of the user's files."""
     return derive(Path(folder), read_study(Path(folder)), read_only=True)
 
 
-def derive(folder: Path, study: Study, *, read_only: bool = False) -> Results:
+def derive(folder: Path, study: Study, *, read_only: bool = False, store: Store | None = None) -> Results:
     """Score those of the folder's fits that belong to the study. With `read_only`, no file is written or run."""
     truths = {label: truth_of(study, label, folder) for label in study.scenarios}
     users = UsersMeasures(study, folder, run_files=not read_only)
-    results = _retried(lambda: _derive(Store(folder, repair=not read_only), folder, study, truths, users))
+    results = _retried(lambda: _derive(store or Store(folder, repair=not read_only), folder, study, truths, users))
     users.save()
     return results
 
@@ -104,7 +122,7 @@ def _retried(read: Callable[[], T]) -> T:
 
 
 def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], users: UsersMeasures) -> Results:
-    fits, kinds = plan.ledger(study, store.index), _kinds(study)
+    fits, kinds = plan.ledger(study, store), _kinds(study)
     scores, curves, measures = [], [], list[dict]()
     for each in replicates_of(store, study, fits, truths, list(study.estimands)):
         scores.append(scores_of(each))
@@ -112,8 +130,10 @@ def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], 
         if len(each.truth.values) > 1 and not each.entry.part_of:
             curves.append(bands_of(each))
     made = fits[fits["current"]]
-    notes = store.read(made["row"], ["diagnostics", "dropped"])
+    notes = store.read(made["row"], ["diagnostics", "dropped", "warnings"])
     fits["dropped"] = pd.Series(notes["dropped"].to_numpy(), made.index)
+    warned = pd.Series(notes["warnings"].to_pandas().array, made.index).explode().dropna()
+    fits["warned"] = fits.index.isin(warned.index)
     keys, diagnostics = made[KEY].reset_index(drop=True), numeric_diagnostics(notes["diagnostics"].to_pylist())
     all_scores, places = _joined(scores, _SCORE_COLUMNS, kinds), _places(truths, study.estimands)
     measured = [name + end for name in [*BUILT_IN_MEASURES, *study.measures] for end in ("", "_mcse")]
@@ -126,9 +146,18 @@ def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], 
         keys.join(diagnostics.rename(columns={name: f"diagnostic_{name}" for name in KEY}))[
             diagnostics.notna().any(axis=1)
         ].reset_index(drop=True),
+        fits.loc[warned.index, KEY].assign(message=warned.astype("str").array).reset_index(drop=True),
         store.read(plan.failed_rows(study, fits), [*KEY, "message", "traceback"]).to_pandas(),
     )
-    return Results(folder, study, truths, plan.tally(fits), *map(Parameters(study).added_to, tables))
+    return Results(
+        folder, study, truths, plan.tally(fits), _versions(store, made), *map(Parameters(study).added_to, tables)
+    )
+
+
+def _versions(store: Store, fits: pd.DataFrame) -> dict[str, list[str]]:
+    names = store.index["provenance"].iloc[fits["row"].astype(int)].dropna().unique()
+    found = sorted({each for name in names for each in store.provenance[name].packages.items()})
+    return {package: [version for _, version in own] for package, own in groupby(found, lambda each: each[0])}
 
 
 def _kinds(study: Study) -> dict[str, object]:

@@ -37,6 +37,7 @@ def summarise(study: Study, truths: Mapping[str, Truth], scores: pd.DataFrame, f
     groups = fits.groupby(keys, observed=True, sort=False)
     succeeded = (fits[[*map(status_of, study.stored_estimands())]] == "ok").any(axis=1)
     costs = fits[["seconds", "dropped"]].where(succeeded).groupby(groups.ngroup()).mean()
+    costs["n_warned"] = groups["warned"].sum().to_numpy()
     for label in study.stored_estimands():
         status = fits[status_of(label)]
         states = [status == "failed", status == "not_applicable", status.isin(UNFINISHED)]
@@ -62,11 +63,13 @@ def paired(scores: pd.DataFrame, truths: Mapping[str, Truth], reference: str) ->
 
 
 def model_choice(criteria: pd.DataFrame, reference: str) -> pd.DataFrame:
-    """The share of replicates in which WAIC, and LPML, prefer the reference to each other estimator."""
+    """The share of replicates in which WAIC, and LPML, prefer the reference to each other estimator that has it."""
     criteria = criteria[[*CELL, "replicate", "estimator", "waic", "lpml"]]
     keys, is_reference = [*CELL, "replicate"], criteria["estimator"] == reference
     pairs = criteria[~is_reference].merge(criteria[is_reference], on=keys, suffixes=("", "_other"))
-    pairs = pairs.assign(waic=pairs["waic_other"] < pairs["waic"], lpml=pairs["lpml_other"] > pairs["lpml"])
+    gains = {"waic": pairs["waic"] - pairs["waic_other"], "lpml": pairs["lpml_other"] - pairs["lpml"]}
+    pairs = pairs.assign(**{name: (gain > 0).astype(float).where(gain.notna()) for name, gain in gains.items()})
+    pairs = pairs.dropna(subset=list(gains), how="all")
     shares = pairs.groupby([*CELL, "estimator"], observed=True).agg(
         waic=("waic", "mean"),
         waic_mcse=("waic", "sem"),

@@ -14,6 +14,8 @@ from scipy.optimize.elementwise import find_root
 from simstudy.core.samples import Array
 from simstudy.errors import InputError
 
+_NEAR = 1e-9  # a value this close to an atom is that atom, shifted there and back
+
 
 class Law:
     """A distribution on the line."""
@@ -33,7 +35,7 @@ class Law:
 
     def density(self, y: Array) -> Array:
         """For a discrete law, the mass."""
-        raise NotImplementedError
+        return self.mass(y)
 
     def upper_quantile(self, share: Array) -> Any:
         """The least y with Pr(Y > y) <= share."""
@@ -46,9 +48,18 @@ class Law:
         return values, self.mass(values)
 
 
-class _Classic(Law):
+def _parts(frozen: Any) -> tuple[Any, dict[str, Any], Any, Any]:
+    """A frozen distribution's family, shape parameters, location and scale."""
+    family = frozen.dist
+    names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    shapes = {**dict(zip(names, frozen.args, strict=False)), **frozen.kwds}
+    location, scale = np.asarray(shapes.pop("loc", 0)), np.asarray(shapes.pop("scale", 1))
+    return family, shapes, location, scale
+
+
+class _Continuous(Law):
     def __init__(self, frozen: Any) -> None:
-        self._frozen, self.discrete = frozen, isinstance(frozen.dist, stats.rv_discrete)
+        self._frozen = frozen
 
     def draw(self, rng: np.random.Generator, size: int) -> Array:
         return self._frozen.rvs(size=size, random_state=rng)
@@ -56,25 +67,61 @@ class _Classic(Law):
     def tail(self, y: Array) -> Array:
         return self._frozen.sf(y)
 
-    def mass(self, y: Array) -> Array:
-        return self._frozen.pmf(np.nan_to_num(y, posinf=0.5, neginf=0.5)) if self.discrete else super().mass(y)
-
     def density(self, y: Array) -> Array:
-        return self.mass(y) if self.discrete else self._frozen.pdf(y)
+        return self._frozen.pdf(y)
 
     def upper_quantile(self, share: Array) -> Array:
-        if self.discrete:
-            return self._frozen.isf(share)
         # SciPy would invert the standard law again for every subject's location and scale.
-        family = self._frozen.dist
-        names = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
-        shapes = {**dict(zip(names, self._frozen.args, strict=False)), **self._frozen.kwds}
-        location, scale = shapes.pop("loc", 0), np.asarray(shapes.pop("scale", 1))
+        family, shapes, location, scale = _parts(self._frozen)
         return location + np.where(scale > 0, scale, np.nan) * family.isf(share, **shapes)
 
+
+class _Lattice(Law):
+    """A law on the integers, shifted. SciPy is asked only about integers: its draws and tails go wrong elsewhere."""
+
+    discrete = True
+
+    def __init__(self, frozen: Any) -> None:
+        self._family, self._shapes, self._location, _ = _parts(frozen)
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        return self._location + self._family.rvs(**self._shapes, size=size, random_state=rng)
+
+    def tail(self, y: Array) -> Array:
+        return self._family.sf(np.floor(y - self._location + _NEAR), **self._shapes)
+
+    def mass(self, y: Array) -> Array:
+        steps = np.nan_to_num(y - self._location, posinf=0.5, neginf=0.5)
+        return self._family.pmf(np.round(steps), **self._shapes) * (np.abs(steps - np.round(steps)) < _NEAR)
+
+    def upper_quantile(self, share: Array) -> Array:
+        return self._location + self._family.isf(share, **self._shapes)
+
+
+class _Listed(Law):
+    """`rv_discrete(values=...)`, whose values may be any numbers."""
+
+    discrete = True
+
+    def __init__(self, frozen: Any) -> None:
+        family, _, self._location, _ = _parts(frozen)
+        self._values, self._shares = family.xk[family.pk > 0], family.pk[family.pk > 0]
+        self._from = np.append(self._shares[::-1].cumsum()[::-1], 0).clip(max=1)  # Pr(Y >= each value), and then 0
+
+    def draw(self, rng: np.random.Generator, size: int) -> Array:
+        return self.upper_quantile(1 - rng.random(size))
+
+    def tail(self, y: Array) -> Array:
+        return self._from[np.searchsorted(self._values, y - self._location + _NEAR, "right")]
+
+    def mass(self, y: Array) -> Array:
+        return self.tail(y - 2 * _NEAR) - self.tail(y)
+
+    def upper_quantile(self, share: Array) -> Array:
+        return self._location + self._values[np.searchsorted(-self._from[1:], -np.asarray(share))]
+
     def atoms(self) -> tuple[Any, Array]:
-        listed = getattr(self._frozen.dist, "xk", None)
-        return super().atoms() if listed is None else (listed, self.mass(listed))
+        return self._location + self._values, self._shares
 
 
 class _Modern(Law):
@@ -90,7 +137,10 @@ class _Modern(Law):
         return self._variable.ccdf(np.floor(y) if self.discrete else y)
 
     def mass(self, y: Array) -> Array:
-        return self._variable.pmf(y) if self.discrete else super().mass(y)
+        if not self.discrete:
+            return super().mass(y)
+        whole = np.floor(np.nan_to_num(y, posinf=0.5, neginf=0.5))
+        return self._variable.pmf(whole) * (whole == y)
 
     def density(self, y: Array) -> Array:
         return self.mass(y) if self.discrete else self._variable.pdf(y)
@@ -139,7 +189,8 @@ class Mixture(Law):
             y.flat[index] = trial
             return self.tail(y).ravel()[index] - shares[index]
 
-        margin = 1e-6 * (high - low).flat[between]
+        # Where components meet, a margin in proportion to the bracket would be lost in rounding.
+        margin = (1e-6 * (high - low) + 1e-9 * (np.abs(low) + np.abs(high)) + 1e-12).flat[between]
         bracket = low.flat[between] - margin, high.flat[between] + margin
         y.flat[between] = find_root(excess, bracket, args=(between,), tolerances={"xrtol": 1e-12}).x
         for law in self._laws:
@@ -147,6 +198,10 @@ class Mixture(Law):
                 atom = law.upper_quantile(law.tail(y + 1e-9 * (1 + np.abs(y))) + 1e-14)
                 y = np.where(np.isclose(y, atom, 1e-9, 1e-9), atom, y)
         return y
+
+    def atoms(self) -> tuple[Any, Array]:
+        values = np.unique(np.concatenate([law.atoms()[0] for law in self._laws]))
+        return values, self.mass(values)
 
 
 class Factor(Law):
@@ -182,7 +237,9 @@ def as_law(distribution: Any) -> Law:
     if isinstance(distribution, stats.rv_continuous | stats.rv_discrete):
         distribution = distribution.freeze()
     if hasattr(distribution, "dist") and hasattr(distribution, "isf"):
-        return _Classic(distribution)
+        if not isinstance(distribution.dist, stats.rv_discrete):
+            return _Continuous(distribution)
+        return _Listed(distribution) if hasattr(distribution.dist, "xk") else _Lattice(distribution)
     if hasattr(distribution, "iccdf"):
         return _Modern(distribution)
     raise InputError(f"expected a SciPy distribution such as norm(0, 1), not a {type(distribution).__name__}")

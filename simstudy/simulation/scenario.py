@@ -1,5 +1,6 @@
 """A scenario states distributions. Its data and its truth are both derived from that statement."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ from simstudy.simulation.laws import Factor
 from simstudy.simulation.observation import Observation, Step
 from simstudy.simulation.population import Population
 
-_TRIED, _FOR_LEVELS = 500, 20_000  # subjects
+_TRIED, _FINGERPRINTED, _FOR_LEVELS = 500, 200, 20_000  # subjects
 
 
 class Scenario:
@@ -83,9 +84,31 @@ class Scenario:
         drawn = {} if all(laws.values()) else self.healthy.draw(seeds.generator("levels"), _FOR_LEVELS)[1]
         return {name: np.unique(law.atoms()[0] if law else drawn[name]) for name, law in laws.items()}
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of what it draws, observed and not, and of both laws' tails there.
+
+        They are weighted sums to eight digits, which another CPU's last bits do not reach.
+        """
+        with seeds.global_streams_from("fingerprint"):
+            plain = self.draw_unobserved(rng := seeds.generator("fingerprint"), _FINGERPRINTED, _FINGERPRINTED)
+            samples = [*plain, *self._observation.of(*plain, rng, self)]
+        columns = [group.marker.given(each.x).tail(each.y) for group in (self.healthy, self.diseased) for each in plain]
+        for sample in samples:
+            columns += [sample.y, *sample.x.values(), *([] if sample.cluster is None else [sample.cluster])]
+        parts = [list(self.healthy.covariates), self.factors, self.by, *map(_summed, columns)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
     @property
     def has_one_continuous_covariate(self) -> bool:
         return len(self.healthy.covariates) == 1 and not self.factors
+
+
+def _summed(column: Any) -> Any:
+    if column.dtype.kind != "f":
+        return column.tolist()
+    values, weights = np.nan_to_num(column, nan=0.5), np.linspace(1, 2, len(column))
+    return f"{np.abs(values) @ weights:.7e} {np.abs(values - values[:1]) @ weights:.7e} {np.sign(values) @ weights:.7e}"
 
 
 def _by_name(given: Mapping[Any, Any] | pd.DataFrame | None, healthy: Mapping[Any, Any]) -> Mapping[Any, Any]:

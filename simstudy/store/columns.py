@@ -22,10 +22,13 @@ FIT_COLUMNS = pa.schema(
         "status": pa.string(),
         "estimands": pa.string(),
         "made": pa.timestamp("us", "UTC"),
+        "provenance": pa.string(),
+        "interrupted": pa.bool_(),
         "seconds": pa.float64(),
         "dropped": pa.int32(),
         "message": pa.string(),
         "traceback": pa.string(),
+        "warnings": pa.list_(pa.string()),
         "diagnostics": pa.string(),
     }
 )

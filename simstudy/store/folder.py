@@ -9,6 +9,7 @@ import yaml
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
 from simstudy.store import format_1
+from simstudy.store.archive import keep_sources, with_archive
 from simstudy.study.spec import FORMAT, Study
 from simstudy.validation import validated
 
@@ -31,11 +32,11 @@ def read_study(folder: Path) -> Study:
         if record["format"] == 1
         else validated(Study, record, keys=Study.model_fields)
     )
-    return study.model_copy(update={"root": str((folder.resolve() / study.root).resolve())})
+    return with_archive(study.model_copy(update={"root": str((folder.resolve() / study.root).resolve())}), folder)
 
 
 def write_study(folder: Path, study: Study) -> None:
-    record = {**study.model_dump(mode="json"), "root": os.path.relpath(Path(study.root).resolve(), folder.resolve())}
+    record = {**study.model_dump(), "root": os.path.relpath(Path(study.root).resolve(), folder.resolve())}
     text = yaml.safe_dump({"format": study.format, **record}, sort_keys=False, allow_unicode=True)
     write_atomically(folder / STUDY_FILE, text.encode())
 
@@ -55,9 +56,14 @@ def existing_study(folder: Path, study: Study) -> Study | None:
     return held
 
 
+def is_queued(study: Study) -> bool:
+    """Whether this is the copy of a study that `submit` froze."""
+    return study.thawed is not None and Path(study.thawed).parent.name == SUBMISSIONS
+
+
 def claim(folder: Path, study: Study) -> None:
-    """Record the study. Shards that race here write the same bytes, and those of a frozen copy write nothing."""
+    """Record the study and its files. Shards that race here write the same, and queued ones leave a later study be."""
     held = existing_study(folder, study)
-    frozen = Path(study.root).parent == folder.resolve() / SUBMISSIONS
-    if held is None or (held != study and not frozen):
+    keep_sources(with_archive(study, folder))
+    if held is None or (held.model_dump() != study.model_dump() and not is_queued(study)):
         write_study(folder, study)

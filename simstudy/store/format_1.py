@@ -10,7 +10,8 @@ from simstudy.core.grids import FPF
 from simstudy.core.places import ALONG_FPF
 from simstudy.errors import InputError
 from simstudy.plugins.estimand import Estimand
-from simstudy.plugins.sources import digest
+from simstudy.plugins.finding import FOLDERS, available
+from simstudy.plugins.sources import digest, is_built_in
 from simstudy.simulation.record import EstimandTruth, PooledTruth
 from simstudy.study.defaults import default_estimands
 from simstudy.study.holdings import FORMAT_1
@@ -42,6 +43,11 @@ def study_of(record: dict[str, Any], folder: Path) -> Format1Study:
         for label, entry in record.get("scenarios", {}).items()
     }
     study = validated(Format1Study, {**record, "scenarios": scenarios, "estimands": estimands}, keys=keys)
+    for kind in "scenario", "estimator":  # so that `replay` finds the user's files; their versions are not known
+        for label, each in (entries := study.entries(kind)).items():
+            path = available(kind, folder / study.root).get(each.name)
+            own = None if path is None or is_built_in(path) else f"{FOLDERS[kind]}/{path.name}"
+            entries[label] = each.model_copy(update={"file": own})
     for label, entry in study.scenarios.items():
         known = _truth_record(study, label, folder)
         if not (known["threshold_grid"] if known else entry.covariates == 1):

@@ -7,25 +7,34 @@ from typing import Any
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
 from simstudy.plugins.finding import FOLDERS
+from simstudy.store.archive import PROVENANCE, SOURCES
 from simstudy.store.folder import STUDY_FILE, read_study, write_study
 from simstudy.store.parts import parts
 from simstudy.study.spec import KINDS, FileEntry
 
+_BESIDE = "truth/[!.]*.json", f"{PROVENANCE}/[!.]*.json", f"{SOURCES}/*/*"
 _ADDED_UP = {"sizes", "estimands"}  # of a scenario
 
 
 def _identity(entry: FileEntry) -> dict[str, Any]:
     """What decides its numbers."""
-    return entry.model_dump(exclude=_ADDED_UP | {"title", "plotted", "part_of"})
+    return entry.model_dump(
+        exclude=_ADDED_UP | {"title", "plotted", "part_of", "file", "files", "imports", "environment", "packages"}
+    )
 
 
 def merge(target: Path, sources: Sequence[Path]) -> int:
-    """Copy the sources' fits and truths into `target`, whose study then covers them all. Returns the parts copied."""
+    """Copy the sources' fits, truths and archives into `target`, whose study then covers them all.
+
+    Returns the number of parts copied.
+    """
+    if target.exists() and not target.is_dir():
+        raise InputError(f"{target} is a file; results need a folder")
     folders = [target, *sources] if (target / STUDY_FILE).exists() else list(sources)
     merged = read_study(folders[0])
     for folder in folders[1:]:
         study = read_study(folder)
-        settings = "format", "name", "seed", "level", "paauc_fpf", "threshold_fpfs", "numerical_code"
+        settings = "format", "name", "seed", "level", "paauc_fpf", "threshold_fpfs", "numerical_code", "truth_code"
         differing = [key for key in settings if getattr(study, key) != getattr(merged, key)]
         for ours, theirs in ((merged.entries(kind), study.entries(kind)) for kind in KINDS):
             differing += [
@@ -38,12 +47,18 @@ def merge(target: Path, sources: Sequence[Path]) -> int:
             first, second = merged.scenarios[label], study.scenarios[label]
             both = {key: list(dict.fromkeys(getattr(first, key) + getattr(second, key))) for key in _ADDED_UP}
             union["scenarios"][label] = first.model_copy(update=both)
-        merged = merged.model_copy(update={**union, "replicates": max(merged.replicates, study.replicates)})
+        merged = merged.model_copy(
+            update={
+                **union,
+                "later_files": merged.later_files | study.later_files,
+                "replicates": max(merged.replicates, study.replicates),
+            }
+        )
     write_study(target, merged)
     copied = 0
     for folder in sources:
-        for path in [*parts(folder), *folder.glob("truth/[!.]*.json")]:
+        for path in [*parts(folder), *(path for pattern in _BESIDE for path in folder.glob(pattern))]:
             if not (copy := target / path.relative_to(folder)).exists():
                 write_atomically(copy, path.read_bytes())
-                copied += path.suffix == ".parquet"
+                copied += path.parent.name == "fits"
     return copied

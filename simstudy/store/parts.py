@@ -4,6 +4,7 @@ The same fit may be in several parts, and is then read once.
 """
 
 import errno
+import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,18 +19,29 @@ import pyarrow.parquet as pq
 from simstudy.errors import InputError
 from simstudy.files import remove_abandoned, write_atomically
 from simstudy.messages import say
+from simstudy.store.archive import read_provenance
 from simstudy.store.columns import FIT_COLUMNS
 from simstudy.study.holdings import FORMAT_1
 from simstudy.study.keys import CELL, KEY
 
-_TEXT = ["scenario", "estimator", "fingerprint", "status", "estimands"]
-_INDEXED = [*KEY, "fingerprint", "status", "estimands", "made", "seconds"]
+_TEXT = ["scenario", "estimator", "fingerprint", "status", "estimands", "provenance"]
+_INDEXED = [*KEY, "fingerprint", "status", "estimands", "made", "seconds", "provenance", "interrupted"]
+_OF_ANY_PART = [*KEY, "fingerprint", "status", "seconds", "message", "traceback", "diagnostics"]
 _MOST_LISTINGS = 5
 _SAVE_SECONDS, _MOST_SMALL_PARTS, _FULL_PART = 2.0, 16, 4096
 
 
 def parts(folder: Path) -> list[Path]:
-    return sorted((folder / "fits").glob("[!.]*.parquet"))
+    """Those that simstudy wrote, even if they have been renamed. Any other file there is left alone."""
+    found = sorted((folder / "fits").glob("[!.]*.parquet"))
+    return [path for path in found if re.fullmatch("[0-9a-f]{32}", path.stem) or has_columns(path, _OF_ANY_PART)]
+
+
+def has_columns(path: Path, names: Iterable[str]) -> bool:
+    try:
+        return set(names) <= set(pq.read_schema(path).names)
+    except (pa.ArrowInvalid, OSError):
+        return False
 
 
 class PartsMoved(InputError):
@@ -59,6 +71,7 @@ class Store:
         empty = _located(pa.table({}), 0)
         self.index = pa.concat_tables(tables or [empty]).to_pandas()
         """A row for each stored fit: its key, fingerprint, status, estimands, date and seconds, and where it is."""
+        self.provenance = read_provenance(folder, self.index["provenance"].cat.categories)
 
     def _index_of(self, path: Path) -> pa.Table:
         with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:

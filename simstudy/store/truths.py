@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from simstudy import versions
 from simstudy.errors import InputError
 from simstudy.files import remove_abandoned, write_atomically
-from simstudy.plugins.sources import numerical_fingerprint
 from simstudy.simulation.record import EstimandTruth, PooledTruth, Truth
 from simstudy.store import format_1
 from simstudy.study.spec import Study
@@ -28,13 +28,17 @@ def _read(path: Path, label: str | None) -> Any:
         return None
 
 
+def has_truths(study: Study, folder: Path) -> bool:
+    return all(path.exists() for scenario in study.scenarios for path in _paths(study, scenario, folder).values())
+
+
 def lacking_truths(study: Study, scenarios: Iterable[str], folder: Path) -> dict[Path, BaseModel]:
     """Derive those that the folder does not hold. Nothing is written, so a bad one leaves no trace."""
     derived: dict[Path, BaseModel] = {}
     for scenario in scenarios if study.format > 1 else ():
         paths = _paths(study, scenario, folder)
         if lacking := [label for label, path in paths.items() if _read(path, label) is None]:
-            if study.numerical_code != numerical_fingerprint():
+            if study.truth_code != str(versions.TRUTH):
                 raise InputError(f"{folder} has no truth for {scenario}, and is from another simstudy; run it again")
             # Only now, since reading a truth should not wait for SciPy's distributions to load.
             from simstudy.study.truths import derive_truths

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ import pandas as pd
 from simstudy.errors import InputError
 from simstudy.study.holdings import holding
 from simstudy.study.keys import CELL, KEY, Key, Task
+from simstudy.study.provenance import Provenance, agreeing
 from simstudy.study.settings import group_sizes
 from simstudy.study.spec import CAUSES, Study
 
@@ -21,6 +22,13 @@ STATES = ["ok", "not_applicable", "failed", "stale", "missing"]  # of copies of 
 UNFINISHED = ["stale", "missing"]
 STATUS = pd.CategoricalDtype(STATES, ordered=True)
 MOST_FITS = 20_000_000
+
+
+class Stored(Protocol):
+    """What the ledger needs of a results folder."""
+
+    index: pd.DataFrame
+    provenance: dict[str, Provenance]
 
 
 @dataclass(frozen=True)
@@ -46,19 +54,22 @@ def row_of(estimand: str) -> str:
     return f"row of {estimand}"
 
 
-def ledger(study: Study, index: pd.DataFrame) -> pd.DataFrame:
+def ledger(study: Study, store: Stored) -> pd.DataFrame:
     """A row for each fit that the study wants, in the order of running: replicate by replicate.
 
     Beside its key: its `status`, one of STATES, and the `row` of the index that was stored for it first, with that
-    row's `fingerprint` and `seconds`, and whether it is `current`. Each estimand has a status and a row of its own,
+    row's `fingerprint` and `seconds`, whether it is `current`, and whether its last run was `interrupted`.
+    Each estimand has a status and a row of its own,
     since one that was added to the study comes from a later run of the same fit. That status is NaN where the scenario
     is not scored on it.
     """
     fits = _wanted(study)
-    stored = _stored(study, index, fits)
+    stored = _stored(study, store, fits)
     first = _best(stored, stored["status"].where(stored["current"], "stale")).reindex(fits.index)
     fits[["fingerprint", "seconds", "row"]] = first[["fingerprint", "seconds", "row"]]
     fits["current"] = first["status"] < "stale"
+    latest = stored[stored["current"]].drop_duplicates("fit", keep="last")
+    fits["interrupted"] = fits.index.isin(latest.loc[latest["interrupted"].eq(True), "fit"])
     current, labels = stored[stored["current"]], study.stored_estimands()
     kinds = current.groupby(["estimands", "status"], observed=True)
     kind_of_row, scored = kinds.ngroup().to_numpy(), {each: study.stored_estimands(each) for each in study.scenarios}
@@ -88,15 +99,33 @@ def _wanted(study: Study) -> pd.DataFrame:
     return replicates.merge(cells, how="cross").merge(estimators, how="cross")[KEY]
 
 
-def _stored(study: Study, index: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
+def _stored(study: Study, store: Stored, fits: pd.DataFrame) -> pd.DataFrame:
     """The rows of the index that have a wanted key, oldest first, with their `fit` and whether they are `current`."""
-    index = index[[*KEY, "fingerprint", "status", "estimands", "made", "seconds"]]
+    index = store.index[[*KEY, "fingerprint", "status", "estimands", "made", "seconds", "provenance", "interrupted"]]
     labels = {name: index[name].cat.set_categories(fits[name].cat.categories) for name in ("scenario", "estimator")}
     stored = index.assign(**labels, status=index["status"].astype(STATUS)).reset_index(names="row")
     stored = stored.merge(fits[KEY].reset_index(names="fit"), on=KEY).sort_values("made", ignore_index=True)
     versions = stored.groupby(["scenario", "estimator", "fingerprint"], observed=True)
     current = np.array([study.fingerprint(*pair) == old for *pair, old in versions.size().index], bool)
-    return stored.assign(current=current[versions.ngroup()])
+    stored["current"] = current[versions.ngroup()]
+    names, _ = agreeing(_newest_first(stored[stored["current"]], store), study.later_files)
+    stored["current"] &= stored["provenance"].isin(names) | stored["provenance"].isna()  # a crash leaves none
+    return stored
+
+
+def _newest_first(rows: pd.DataFrame, store: Stored) -> list[Provenance]:
+    return [store.provenance[name] for name in rows["provenance"][::-1].dropna().unique() if name in store.provenance]
+
+
+def records_in_use(study: Study, store: Stored) -> list[Provenance]:
+    """The provenance of the study's current fits, the newest first."""
+    stored = _stored(study, store, _wanted(study))
+    return _newest_first(stored[stored["current"]], store)
+
+
+def with_files_of_fits(study: Study, store: Stored) -> Study:
+    """The study, knowing the present state of every file that a stored fit has read."""
+    return study.with_later_files({name for record in store.provenance.values() for name in record.files})
 
 
 def _best(stored: pd.DataFrame, status: Any) -> pd.DataFrame:
@@ -105,10 +134,16 @@ def _best(stored: pd.DataFrame, status: Any) -> pd.DataFrame:
     return rows.sort_values("status", kind="stable").drop_duplicates("fit").set_index("fit")
 
 
+def to_run(fits: pd.DataFrame, retry_failed: bool) -> pd.Series:
+    """A failure that was the machine's doing, and not the estimator's, is always tried again."""
+    return unfinished(fits) | ((fits["status"] == "failed") & (fits["interrupted"] | retry_failed))
+
+
 def tasks(study: Study, fits: pd.DataFrame, retry_failed: bool) -> Iterator[Task]:
     """These fits, each with the estimands that it lacks."""
-    labels, wanted = study.stored_estimands(), [*UNFINISHED, *(["failed"] if retry_failed else [])]
-    lacking = fits[list(map(status_of, labels))].isin(wanted).to_numpy()
+    labels = study.stored_estimands()
+    statuses, retried = fits[list(map(status_of, labels))], fits[["interrupted"]].to_numpy() | retry_failed
+    lacking = statuses.isin(UNFINISHED).to_numpy() | ((statuses == "failed").to_numpy() & retried)
     for key, lacks in zip(fits[KEY].itertuples(index=False), lacking, strict=True):
         yield Task(Key(*key), tuple(itertools.compress(labels, lacks)))
 
@@ -164,12 +199,14 @@ def stale_reasons(study: Study, fits: pd.DataFrame) -> Counter[str]:
     reasons: Counter[str] = Counter()
     labels, stale = study.stored_estimands(), fits[fits["status"] == "stale"]
     lacks = [stale[status_of(label)] == "stale" for label in labels]
-    kinds = stale.groupby(["scenario", "estimator", "fingerprint", *lacks], observed=True).size()
-    for (scenario, estimator, old, *lacking), count in kinds.items():
+    kinds = stale.groupby(["scenario", "estimator", "fingerprint", "current", *lacks], observed=True).size()
+    for (scenario, estimator, old, current, *lacking), count in kinds.items():
         parts = zip(CAUSES, old.split("-"), study.fingerprint(scenario, estimator).split("-"), strict=False)
         causes = [cause.format(scenario=scenario, estimator=estimator) for cause, then, now in parts if then != now]
-        if CAUSES[-1] in causes:  # and with it, perhaps, how the other parts are fingerprinted
-            causes = [CAUSES[-1]]
+        if CAUSES[4] in causes:  # and with it, perhaps, how the other parts are fingerprinted
+            causes = [CAUSES[4]]
+        if not causes and not current:
+            causes = [f"a file that {estimator} reads during its fits changed"]
         new = f"they lack {', '.join(itertools.compress(labels, lacking))}; their other estimands stay as they are"
         reasons[" and ".join(causes) or new] += count
     return reasons

@@ -54,6 +54,8 @@ class SlurmSettings(BaseModel):
     account: Line | None = None
     time: Annotated[str, BeforeValidator(_duration)] = "01:00:00"
     memory: Line | None = None
+    report_time: Annotated[str, BeforeValidator(_duration)] = "01:00:00"
+    report_memory: Line | None = None
     cpus: Annotated[Whole, Field(ge=1)] = 1
     throttle: Annotated[Whole, Field(ge=1)] | None = None
     setup: Annotated[list[str], BeforeValidator(_listed)] = []

@@ -9,10 +9,11 @@ from pydantic import BaseModel
 from simstudy.core.places import places_of
 from simstudy.errors import InputError
 from simstudy.plugins.estimand import Estimand
+from simstudy.simulation.agreement import require_agreement
 from simstudy.simulation.pooled import pooled_truth
 from simstudy.simulation.record import EstimandTruth
 from simstudy.simulation.truth import TrueModel
-from simstudy.study.files import estimand_of, scenario_of
+from simstudy.study.files import estimand_of, in_scenario, scenario_of
 from simstudy.study.spec import Study
 from simstudy.study.trying import tried
 
@@ -32,15 +33,16 @@ def true_values(
 
 
 def derive_truths(study: Study, scenario: str, labels: Iterable[str | None]) -> dict[str | None, BaseModel]:
-    """Of these estimands; None stands for the pooled curve."""
-    model, found = TrueModel(scenario_of(study, scenario)), dict[str | None, BaseModel]()
-    try:
-        for label in labels:
-            if label is None:
-                found[label] = pooled_truth(model.scenario)
-            else:
+    """Of these estimands. None stands for the pooled curve, and for setting the truth against simulated subjects."""
+    laws, found = scenario_of(study, scenario), dict[str | None, BaseModel]()
+    estimands = {label: estimand_of(study, label).plugin if label else None for label in labels}
+    with laws.watched(), in_scenario(scenario):
+        model = TrueModel(laws.plugin)
+        for label, estimand in estimands.items():
+            if label and estimand:
                 entry = study.estimands[label]
-                found[label] = true_values(estimand_of(study, label), entry.options, model, entry.grid)
-    except InputError as error:
-        raise InputError(f"in scenario {scenario}: {error}") from error
+                found[label] = true_values(estimand, estimand.options(entry.options), model, entry.grid)
+            else:
+                require_agreement(model)
+                found[label] = pooled_truth(model.scenario)
     return found

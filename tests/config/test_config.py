@@ -9,7 +9,7 @@ from simstudy.plugins.finding import available
 @pytest.mark.parametrize(
     "words, cause",
     [
-        (["mine.yml"], "end in .yaml"),
+        (["mine.yml"], "there is no file"),
         (["papr"], "unknown study 'papr'; did you mean 'paper'?"),
         (["quick", "replicate=3"], "unknown key 'replicate'; did you mean 'replicates'?"),
         (["quick", "+replicate=3"], "unknown key 'replicate'"),

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import stored
 
 from simstudy.config.study import load_study
 from simstudy.overrides import parse_overrides
@@ -12,6 +11,7 @@ from simstudy.scoring.columns import SCORES
 from simstudy.scoring.scores import scores_of
 from simstudy.scoring.summary import model_choice, paired, summarise
 from simstudy.simulation.record import EstimandTruth, Truth
+from simstudy.store.parts import Store
 from simstudy.study.plan import ledger
 from simstudy.study.spec import EstimandEntry
 
@@ -52,7 +52,7 @@ def average(name, estimand):
 def test_each_mcse_equals_the_jackknifes(scores, here):
     words = "scenarios=[I]", "sizes=[50x50]", "estimands=[aroc,aauc]", "estimators=[{a:{method:bsp}},{b:{method:bsp}}]"
     study = load_study("paper", parse_overrides([*words, f"replicates={N}"]), here)
-    summary = summarise(study, TRUTHS, scores, ledger(study, stored(here)).assign(dropped=0))
+    summary = summarise(study, TRUTHS, scores, ledger(study, Store(here)).assign(dropped=0, warned=False))
     assert len(summary) == 4
     for row in summary.to_dict("records"):
         own = scores[(scores["estimator"] == row["estimator"]) & (scores["estimand"] == row["estimand"])]

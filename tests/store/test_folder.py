@@ -74,7 +74,7 @@ def test_a_part_that_is_merged_away_while_the_folder_is_read_is_found_in_its_new
 def test_shards_split_every_cell_evenly_whatever_the_order_of_the_lists(here):
     def shards(*words):
         study = load_study("paper", parse_overrides(words), here)
-        fits = plan.ledger(study, stored(here))
+        fits = plan.ledger(study, store.Store(here))
         return fits[KEY].astype(str).assign(shard=plan.shard_of(study, fits, 37))
 
     forward = shards("scenarios=[I,V,IX,II]")
