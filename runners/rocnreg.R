@@ -67,6 +67,10 @@ fit <- function(healthy, diseased, model = "bnp", knots = 4, burn_in = 2000, dra
       found <- compute.threshold.AROC(result, "FPF", fpf, renamed(rows), ci.level = level)
       with_limits(found$thresholds[[1]][seq_len(nrow(x)), , drop = FALSE])
     },
-    diagnostics = list(waic = result$WAIC$WAIC, lpml = result$lpml$lpml, seconds = proc.time()[["elapsed"]] - started)
+    diagnostics = list(
+      waic = result$WAIC$WAIC, lpml = result$lpml$lpml, seconds = proc.time()[["elapsed"]] - started,
+      bandwidth_mean = if (model == "kernel") result$fit$bw.mean$bw,
+      bandwidth_variance = if (model == "kernel") result$fit$bw.var$bw
+    )
   )
 }

@@ -1,4 +1,6 @@
-"""Numbers that no refactoring may change. `python tests/golden.py` records the cases that the fixture lacks.
+"""Numbers that no refactoring may change.
+
+`python tests/golden.py` records the cases that are new, or whose declared version has been raised, and no others.
 
 The chains are short, since these pin the arithmetic and the random streams, and say nothing of accuracy.
 """
@@ -11,9 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from support import FIXTURES, simulated
+from support import FIXTURES, estimand, scenario, simulated, true_estimand
 
 import simstudy
+from simstudy import versions
+from simstudy.plugins.finding import built_in_files
+from simstudy.plugins.sources import built_in_versions, dependencies
+from simstudy.simulation.truth import TrueModel
 
 PATH = FIXTURES / "golden.json"
 CHAINS = {"burn_in": 30, "draws": 600, "chains": 2}
@@ -33,6 +39,7 @@ ESTIMATORS = {
     "bootstrap": {"method": "sp_normal", "resamples": 0, "bootstrap": 20},
 }
 SCENARIOS = ["II", "endocrine", "centre_matched"]
+TRUTHS = ["II", "V", "IX", "endocrine", "centre_matched"]
 
 
 def studied(folder):
@@ -45,8 +52,8 @@ def studied(folder):
         if len(truth := results.truths[row.scenario].values.get(row.estimand, [])) == 1:
             found[row.estimator][f"{row.scenario} {row.estimand}"] = row.bias + truth[0]
         found[row.estimator][f"{row.scenario} {row.estimand} width"] = row.width
-    for (scenario, label, estimand), rows in results.curves.groupby(["scenario", "estimator", "estimand"]):
-        found[label][f"{scenario} {estimand}"] = rows["mean"].tolist()[3::20]
+    for (name, label, quantity), rows in results.curves.groupby(["scenario", "estimator", "estimand"]):
+        found[label][f"{name} {quantity}"] = rows["mean"].tolist()[3::20]
     return found
 
 
@@ -95,8 +102,42 @@ def analysed(name):
         return ANALYSES[name]()
 
 
+def estimands():
+    """Each built-in estimand's truth, and its value for one fit."""
+    model, found = TrueModel(scenario("II")), {}
+    fit = simstudy.fit(simulated("II", 60, 40), "y", "diseased", covariates="x1", estimator="sp_normal", resamples=20)
+    for name, file in built_in_files("estimand").items():
+        found[f"truth of {name}"] = true_estimand(name, model).values[::40]
+        if not estimand(name).truth:
+            rows = {"x1": [1.0, 5.0]} if estimand(name).takes_grid else None
+            found[f"estimand {name}"] = fit.estimand(file, rows)[["estimate", "se"]][::50].to_numpy().tolist()
+    return found
+
+
+def truths():
+    """Of scenarios that take each way of integrating."""
+    return {f"truth in {name}": true_estimand("paauc", TrueModel(scenario(name))).values for name in TRUTHS}
+
+
+def version_of(case):
+    """The declared versions that decide a case. Analyses store nothing, and have none."""
+    if case in ANALYSES or case.startswith("truth in"):
+        return "" if case in ANALYSES else f"truth {versions.TRUTH}"
+    if case in ESTIMATORS:
+        path = built_in_files("estimator")[ESTIMATORS[case].get("method", case)]
+    else:
+        path = built_in_files("estimand")[case.split()[-1]]
+    general = f"truth {versions.TRUTH}" if case.startswith("truth") else f"framework {versions.FRAMEWORK}"
+    return ", ".join([general, *map(" ".join, built_in_versions(dependencies(path, FIXTURES)).items())])
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        cases = studied(scratch) | {name: analysed(name) for name in ANALYSES}
-    now = {name: {path: float(f"{v:.10g}") for path, v in numbers(case).items()} for name, case in cases.items()}
-    PATH.write_text(json.dumps(now | (json.loads(PATH.read_text()) if PATH.exists() else {}), indent=0) + "\n")
+        cases = studied(scratch) | estimands() | truths() | {name: analysed(name) for name in ANALYSES}
+    recorded = json.loads(PATH.read_text())
+    for name, case in cases.items():
+        if name not in recorded or recorded[name]["version"] != version_of(name):
+            rounded = {path: float(f"{value:.10g}") for path, value in numbers(case).items()}
+            recorded[name] = {"version": version_of(name), "numbers": rounded}
+            print(f"Recorded {name}")
+    PATH.write_text(json.dumps(recorded, indent=0) + "\n")

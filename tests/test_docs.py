@@ -28,6 +28,7 @@ BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | 
     [
         pytest.param("tutorial", marks=needs_r),
         "robustness",
+        "provenance",
         "estimands",
         "measures",
         "scenarios",

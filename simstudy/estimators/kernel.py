@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.estimate import Estimate
-from simstudy.core.options import Resamples
+from simstudy.core.options import Bandwidth, Resamples
 from simstudy.core.samples import Array, Covariates, Sample, cached_by_covariates
 from simstudy.errors import InputError, NotApplicable
 from simstudy.inference.draws import in_batches
@@ -43,7 +43,14 @@ def _smooths(x: Array, y: Array, step: float, known: tuple[Array, Array] | None 
     return _Smooths((for_mean, for_variance), lambda at: smooth(x, y, for_mean, at), sd, residuals / sd(x))
 
 
-def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: Resamples = 1000) -> Estimate:
+def fit(
+    healthy: Sample,
+    diseased: Sample,
+    rng: np.random.Generator,
+    resamples: Resamples = 1000,
+    bandwidths: tuple[Bandwidth, Bandwidth] | None = None,
+) -> Estimate:
+    """`bandwidths`, of the mean and of the variance, are by default chosen in the sample and again in each resample."""
     if len(healthy.x) != 1 or healthy.factors:
         raise NotApplicable("kernel takes exactly one covariate, which must be continuous")
     if len(healthy) > _MOST_HEALTHY:
@@ -66,14 +73,17 @@ def fit(healthy: Sample, diseased: Sample, rng: np.random.Generator, resamples: 
         sizes = np.full(len(smooths.errors), n)
         return Estimate.of(Residuals(np.sort(smooths.errors), sizes, lambda x: at(x)[0], lambda x: at(x)[1]))
 
-    original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP)
+    def fixed(draws: int) -> tuple[Array, Array] | None:
+        return bandwidths and (np.full(draws, 1 / bandwidths[0]), np.full(draws, 1 / bandwidths[1]))
+
+    original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP, fixed(1))
     chosen: dict[range, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
     everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
     mean, sd = original.mean(x), original.sd(x)
 
     def batch(resample_rng: np.random.Generator, numbers: range) -> Iterator[Estimate]:
         y = mean + sd * resample_rng.choice(original.errors[0], (len(numbers), n))
-        smooths = _smooths(x, y, _RESAMPLE_STEP, chosen.get(numbers))
+        smooths = _smooths(x, y, _RESAMPLE_STEP, chosen.get(numbers) or fixed(len(numbers)))
         chosen[numbers] = smooths.sharpness
         yield replace(model(smooths), weights=bootstrap_counts(resample_rng, len(numbers), *everyone))
 

@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, chdir, contextmanager
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
@@ -27,7 +27,7 @@ _open, _get_code, _get_variable = io.open, SourceFileLoader.get_code, type(os.en
 
 
 class FilesChanged(InputError):
-    """What a study recorded at its start can no longer be had. No fit is to blame, so the run stops."""
+    """A study's files cannot be had as it recorded them. No fit is to blame, so the run stops."""
 
 
 def active_watch() -> "Watch | None":
@@ -47,6 +47,8 @@ class Watch:
         self.environment: dict[str, str] = {}
         self.packages: dict[str, str] = {}  # R's
         self._modules: dict[str, ModuleType] = {}
+        self._imported_in_calls: dict[str, ModuleType] = {}
+        self._served, self._own_file = self._pinned, functools.cache(self._find_file)
         self._path = [*sys.path, *(str(workspace.path_of(name)) for name in imports)]
         if workspace.origin:  # the copy's modules come before any that this machine has of the same name
             self._path = [str(workspace.path_of(name)) for name in imports if name != "."] + self._path
@@ -59,13 +61,15 @@ class Watch:
         return {name: each for name, each in self.files.items() if name not in self._pinned}
 
     @contextmanager
-    def active(self) -> Iterator[None]:
+    def active(self, *guests: "Watch") -> Iterator[None]:
+        """`guests` are the watches of other files whose functions will be called meanwhile."""
         global _active
+        self._served = {name: each for watch in (*guests, self) for name, each in watch._pinned.items()}
         _hear_of_opened_files()
         with ExitStack() as undo:
             if self.workspace.origin:
                 undo.enter_context(chdir(self.workspace.root))
-            undo.enter_context(self._own_modules())
+            undo.enter_context(self._own_modules(self._borrowed_from(guests)))
             for owner, name, replacement in _REPLACED:
                 undo.callback(setattr, owner, name, getattr(owner, name))
                 setattr(owner, name, replacement)
@@ -77,19 +81,38 @@ class Watch:
                 for path in self._changed:  # however the user's code took the error
                     raise FilesChanged(f"{path} has changed since the study was started; run the study again")
 
+    def _borrowed_from(self, guests: Sequence["Watch"]) -> dict[str, ModuleType]:
+        """Their modules, which their functions may import when called. One name cannot stand for two files at once."""
+        borrowed = {}
+        for guest in guests:
+            for name, module in guest._modules.items():
+                own, theirs = self._own_file(name.partition(".")[0]), guest._own_file(name.partition(".")[0])
+                if own in (None, theirs):
+                    borrowed[name] = module
+                elif name in guest._imported_in_calls:
+                    raise FilesChanged(f"{theirs} is imported within a function, and has the name of {own}; rename one")
+        return {name: module for name, module in borrowed.items() if name not in self._modules}
+
+    def _find_file(self, name: str) -> str | None:
+        """The one that importing this name would run."""
+        return spec.origin if (spec := PathFinder.find_spec(name, self._path)) else None
+
     @contextmanager
-    def _own_modules(self) -> Iterator[None]:
+    def _own_modules(self, borrowed: Mapping[str, ModuleType]) -> Iterator[None]:
         others, path = _take_users_modules(), sys.path[:]
-        sys.modules.update(self._modules)
+        sys.modules.update({**borrowed, **self._modules})
         sys.path[:] = self._path
         try:
             yield
         finally:
-            before, self._modules, self._path = self._modules, _take_users_modules(), sys.path[:]
+            before, self._path = self._modules, sys.path[:]
+            self._modules = {name: module for name, module in _take_users_modules().items() if name not in borrowed}
             sys.modules.update(others)
             sys.path[:] = path
             for name in self._modules.keys() - before.keys():
                 self._note_module(name, self._modules[name])
+                if before:  # the file itself has been loaded
+                    self._imported_in_calls[name] = self._modules[name]
 
     def _note_module(self, name: str, module: ModuleType) -> None:
         if file := vars(module).get("__file__"):
@@ -109,16 +132,18 @@ class Watch:
         if self._busy or not (name := self.workspace.name_of(path)):
             return path
         found = self.workspace.found(name)
-        if name in self._pinned and self._hash(found) != self._pinned[name]:
-            return self.workspace.kept(name, self._pinned[name]) or found
+        if name in self._served and name not in self._outputs and self._hash(found) != self._served[name]:
+            self.files.setdefault(name, self._served[name])
+            return self.workspace.kept(name, self._served[name]) or found
         return found if found.exists() else path
 
     def read(self, path: Path) -> None:
         if self._busy or not (name := self.workspace.name_of(path)) or name in self._outputs or not path.is_file():
             return
-        if name in self._pinned:
+        if name in self._served:
+            self.files.setdefault(name, self._served[name])
             # Code is always served. It is read directly only to be shown, as in a traceback.
-            if not is_code(path) and self._hash(path) != self._pinned[name]:
+            if not is_code(path) and self._hash(path) != self._served[name]:
                 self._changed.append(path)
         elif name not in self.files and not is_code(path) and path.stat().st_mtime_ns > self._since:
             self._outputs.add(name)  # of a program that the fit has run

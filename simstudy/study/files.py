@@ -30,8 +30,10 @@ class Loaded(Generic[T]):
     path: Path
     watch: Watch
 
-    def watched(self) -> AbstractContextManager:
-        return _watched(self.path, self.watch)
+    def watched(self, *others: "Loaded") -> AbstractContextManager:
+        """`others` are the files whose functions will be called meanwhile too."""
+        guests = [each.watch for each in others if not is_built_in(each.path)]
+        return self.watch.active(*guests) if guests else _watched(self.path, self.watch)
 
     def recorded(self, kind: Kind) -> dict[str, Any]:
         """The fields of its FileEntry, from all that it has used so far."""

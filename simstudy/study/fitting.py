@@ -41,11 +41,13 @@ class Fitter:
         self._study, self._packages = study, installed_packages()
         self._scenarios = {label: scenario_of(study, label) for label in study.scenarios}
         self._estimators = {label: estimator_of(study, label) for label in study.estimators}
-        self._estimands = {label: estimand_of(study, label).plugin for label in study.stored_estimands()}
+        self._estimands = {label: estimand_of(study, label) for label in study.stored_estimands()}
         self._truths = {label: TrueModel(scenario.plugin) for label, scenario in self._scenarios.items()}
         # The study has the options as they were given. A file's annotations may turn them into other types.
         self._options = {k: each.plugin.options(study.estimators[k].options) for k, each in self._estimators.items()}
-        self._estimand_options = {k: each.options(study.estimands[k].options) for k, each in self._estimands.items()}
+        self._estimand_options = {
+            k: each.plugin.options(study.estimands[k].options) for k, each in self._estimands.items()
+        }
         self._grid_and_size = functools.cache(self._tried)
         self.dataset = functools.lru_cache(maxsize=1)(self._draw)
 
@@ -57,7 +59,8 @@ class Fitter:
 
     def _tried(self, scenario: str, label: str) -> Tried:
         grid, laws = self._study.estimands[label].grid, self._scenarios[scenario].plugin
-        return tried(self._estimands[label], self._estimand_options[label], grid, laws)
+        with self._estimands[label].watched(self._scenarios[scenario]):
+            return tried(self._estimands[label].plugin, self._estimand_options[label], grid, laws)
 
     def _quantities(self, task: Task) -> dict[str, Quantity]:
         truth, quantities = self._truths[task.key.scenario], {}
@@ -65,7 +68,7 @@ class Fitter:
         # Copies, which no estimator can spoil. Estimands with one grid share it, and so the model's work on it.
         grids: dict[str, Covariates] = {}
         for label in task.estimands:
-            estimand, entry = self._estimands[label], self._study.estimands[label]
+            estimand, entry = self._estimands[label].plugin, self._study.estimands[label]
             grid, size = self._grid_and_size(task.key.scenario, label)
             if grid is not None:
                 grid = grids.setdefault(f"{entry.grid} {estimand.grid_points}", grid.take(np.arange(grid.size)))
@@ -96,7 +99,9 @@ class Fitter:
         quantities, row = self._quantities(task), dict[str, Any]()
         self.dataset(*task.key[:-1])  # before the clock starts
         started = _cpu_seconds()
-        with self._estimators[task.key.estimator].watched():
+        estimands = [self._estimands[label] for label in task.estimands]
+        judged = [self._scenarios[task.key.scenario]] if any(each.plugin.truth for each in estimands) else []
+        with self._estimators[task.key.estimator].watched(*estimands, *judged):
             # An R estimator's process ends with this statement, and only then does its time count.
             outcomes = self._fitted(task.key, row).outcomes(quantities, self._study.level)
         return {**row, "seconds": _cpu_seconds() - started}, outcomes

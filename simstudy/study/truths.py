@@ -13,7 +13,7 @@ from simstudy.simulation.agreement import require_agreement
 from simstudy.simulation.pooled import pooled_truth
 from simstudy.simulation.record import EstimandTruth
 from simstudy.simulation.truth import TrueModel
-from simstudy.study.files import estimand_of, in_scenario, scenario_of
+from simstudy.study.files import Loaded, estimand_of, in_scenario, scenario_of
 from simstudy.study.spec import Study
 from simstudy.study.trying import tried
 
@@ -35,13 +35,13 @@ def true_values(
 def derive_truths(study: Study, scenario: str, labels: Iterable[str | None]) -> dict[str | None, BaseModel]:
     """Of these estimands. None stands for the pooled curve, and for setting the truth against simulated subjects."""
     laws, found = scenario_of(study, scenario), dict[str | None, BaseModel]()
-    estimands = {label: estimand_of(study, label).plugin if label else None for label in labels}
-    with laws.watched(), in_scenario(scenario):
-        model = TrueModel(laws.plugin)
-        for label, estimand in estimands.items():
-            if label and estimand:
+    model = TrueModel(laws.plugin)
+    for label in labels:
+        file: Loaded = estimand_of(study, label) if label else laws
+        with file.watched(*([laws] if label else [])), in_scenario(scenario):
+            if label:
                 entry = study.estimands[label]
-                found[label] = true_values(estimand, estimand.options(entry.options), model, entry.grid)
+                found[label] = true_values(file.plugin, file.plugin.options(entry.options), model, entry.grid)
             else:
                 require_agreement(model)
                 found[label] = pooled_truth(model.scenario)

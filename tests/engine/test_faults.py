@@ -94,7 +94,7 @@ def test_a_signal_saves_the_finished_fits_and_stops_the_run(resume, number):
     resume()
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+@pytest.mark.parametrize("seed", range(5))
 def test_sigkill_loses_seconds_and_leaves_no_orphan_or_half_file(resume, seed):
     run = start_slowly()
     wait_until(lambda: fitted() >= 50 if seed % 2 == 0 else psutil.Process(run.pid).children())
@@ -124,7 +124,6 @@ def test_a_crash_and_a_hang_are_one_failed_fit_each(cli, resume, monkeypatch):
     resume("--retry-failed")
 
 
-@pytest.mark.slow
 def test_a_worker_killed_from_outside_costs_no_fit(resume):
     run = start_slowly()
     wait_until(lambda: fitted() >= 10)
@@ -139,7 +138,7 @@ def test_a_full_disk_and_then_a_truncated_part(cli, resume, monkeypatch):
     earlier = {path: path.read_bytes() for path in parts(FOLDER)}
 
     def full_after_the_study_file(descriptor):
-        if os.fstat(descriptor).st_size > 5000:
+        if os.fstat(descriptor).st_size > 20_000:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
@@ -161,3 +160,48 @@ def test_the_same_shard_twice_at_once_does_no_harm(resume):
     assert [(run.communicate(timeout=120), run.returncode)[1] for run in runs] == [0, 0]
     assert len(parts(FOLDER)) <= 2
     assert "of which 60 to run" in resume()
+
+
+ODD = {
+    "pooled_map": ("with mp.Pool(2) as pool: pool.map(abs, range(4))", "2 done"),
+    "stuck": ("with mp.get_context('fork').Pool(2) as pool: pool.map(time.sleep, [1, 100])", "within time_limit"),
+    "crashes_with_children": ("os.fork() and ctypes.string_at(0); time.sleep(100)", "crashed: SIGSEGV"),
+    "odd_name": ("raise ValueError(os.fsdecode(b'caf\\xe9.csv'))", "ValueError: caf\\udce9.csv"),
+    "hoard": ("time.sleep(0.6); kept.append(np.ones(45_000_000 if len(kept) == 2 else 1))", "9 done"),
+    "terminates": ("child = subprocess.Popen(['sleep', '99']); child.terminate(); child.wait()", "2 done"),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_estimators_that_start_processes_or_hoard_memory(write, name):
+    imports = "import ctypes, os, subprocess, time, multiprocessing as mp, numpy as np\nkept = []"
+    write(
+        "estimators/odd.py",
+        f"{imports}\ndef fit(healthy, diseased, rng):\n    {ODD[name][0]}\n    return diseased.y * 0",
+    )
+    write("conf/faulty.yaml", CONFIG.replace("moody", "odd").replace("120", "9" if name == "hoard" else "2"))
+    run = start(*RUN, f"time_limit={30 if name == 'pooled_map' else 4}", "--jobs", 1 if name == "hoard" else 2)
+    assert ODD[name][1] in run.communicate(timeout=60)[1] and run.returncode in (0, 4)
+
+
+def test_time_for_which_a_job_is_suspended_is_not_counted(resume):
+    run = start(*RUN, "replicates=4", "time_limit=3", env={**os.environ, "PAUSE": "1", "MARKS": "marks"})
+    wait_until(lambda: fitted() >= 1)
+    family = [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]
+    for action in psutil.Process.suspend, psutil.Process.resume:
+        list(map(action, family))
+        time.sleep(4 * (action is psutil.Process.suspend))
+    assert "Fits: 4 done" in run.communicate(timeout=60)[1]
+
+
+def test_a_fit_that_was_killed_for_want_of_memory_is_tried_again_by_the_next_run(cli, write):
+    killed = "os.path.exists('short of memory') and os.kill(os.getpid(), 9)"
+    write(
+        "estimators/moody.py", f"import os\ndef fit(healthy, diseased, rng):\n    {killed}\n    return diseased.y * 0"
+    )
+    write("conf/faulty.yaml", CONFIG.replace("120", "1"))
+    marker = write("short of memory", "")
+    assert "perhaps for want of memory" in (failed := cli(*RUN)).err and failed.code == 4
+    assert "--array=0\n" in cli("submit", "faulty", "--dry-run").out
+    marker.unlink()
+    assert cli(*RUN).code == 0

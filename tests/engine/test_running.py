@@ -71,7 +71,7 @@ def test_replay_opens_the_debugger_where_the_estimator_failed(cli, write, tiny, 
     assert "43" in cli("replay", "results/tiny", "I", "30x20", 0, "broken", "--pdb").out
 
 
-def test_plan_forecasts_from_a_pilot_and_then_from_stored_fits(cli, tiny, here):
+def test_plan_forecasts_from_a_pilot_and_then_from_stored_fits(cli, write, tiny, here):
     assert "from a pilot" in cli("plan", "tiny", "replicates=100", "--jobs", 1).out
     assert not (here / "results").exists()
     cli(*RUN, "replicates=20", "--jobs", 1)
@@ -81,6 +81,20 @@ def test_plan_forecasts_from_a_pilot_and_then_from_stored_fits(cli, tiny, here):
     *_, mcse, _, needed = re.search("bias of aauc.*", printed)[0].replace(",", "").split()
     assert float(mcse) == pytest.approx(bias.std().max() / 2000**0.5, rel=0.05)
     assert int(needed) == pytest.approx(bias.var().max() / 1e-6, abs=1)
+    covered = (
+        scores("results/tiny").query("estimand == 'aauc'").groupby(["scenario", "n_healthy", "estimator"])["coverage"]
+    )
+    worst = (covered.sum().min() + 4 * 0.95) / 24
+    assert int(re.search("coverage of aauc.*", printed)[0].replace(",", "").split()[-1]) == pytest.approx(
+        worst * (1 - worst) / 1e-6, abs=1
+    )
+    damaged = write(f"results/tiny/fits/{'0' * 32}.parquet", "damaged")
+    before = sorted(here.rglob("*"))
+    assert (
+        "is damaged and is ignored" in cli("plan", "tiny").err
+        and sorted(here.rglob("*")) == before
+        and damaged.exists()
+    )
 
 
 def test_workers_respect_the_cpus_that_a_scheduler_grants(monkeypatch):

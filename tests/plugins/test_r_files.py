@@ -71,12 +71,13 @@ def test_a_bad_r_file_is_refused_before_any_work(cli, write, tiny, text, option,
 def test_an_installed_rocnreg_agrees_on_a_small_dataset(model):
     if subprocess.run(["Rscript", "-e", "library(ROCnReg)"], capture_output=True).returncode:
         pytest.skip("ROCnReg is not installed")
-    # On some small datasets ROCnReg stops at a local minimum of the bandwidth criterion; on this one it does not.
-    frame = simulated("II", 50, 50, seed=9) if model == "kernel" else simulated("VI", 50, 50)
+    frame = simulated("II" if model == "kernel" else "VI", 50, 50)
     data = {"marker": "y", "status": "diseased", "covariates": ["x1"], "by": None if model == "kernel" else "x3"}
-    ours = simstudy.fit(frame, estimator="bnp_published" if model == "bnp" else model, **data)
     theirs = simstudy.fit(frame, estimator="rocnreg", model=model, resamples=20, **data)
-    exact = model.startswith("sp")
+    if model == "kernel":  # it stops at a local minimum of the variance's criterion, as test_agreement.py shows
+        data["bandwidths"] = [float(theirs.diagnostics[f"bandwidth_{which}"]) for which in ("mean", "variance")]
+    ours = simstudy.fit(frame, estimator="bnp_published" if model == "bnp" else model, **data)
+    exact = model.startswith("sp") or model == "kernel"
     assert ours.aauc.estimate == pytest.approx(theirs.aauc.estimate, abs=1e-7 if exact else 0.004)
     assert ours.paauc.estimate == pytest.approx(theirs.paauc.estimate, abs=1e-7 if exact else 0.002)
     if model != "pooled":

@@ -102,3 +102,14 @@ def test_a_folder_of_format_1_loads_with_its_estimates_failures_and_diagnostics(
     )
     assert cli("merge", "copy", old).code == 0
     pd.testing.assert_frame_equal(simstudy.load("copy").summary, results.summary)
+
+
+def test_a_folder_of_format_2_opens_whole(here):
+    results = simstudy.load(folder := FIXTURES / "format_2")
+    expected = pd.read_parquet(folder / "summary.parquet")
+    summary = results.summary[expected.columns].astype(expected.dtypes)
+    pd.testing.assert_frame_equal(summary, expected)
+    assert (expected[["n", "n_failed", "n_not_applicable", "n_warned", "dropped", "median_error"]].sum() > 0).all()
+    assert (
+        results.estimates("specific_auc")["at_sex"].nunique() == 2 and len(results.failures) and len(results.criteria)
+    )
