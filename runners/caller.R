@@ -1,6 +1,13 @@
 # Serves one estimator file to simstudy: a call arrives on each line of standard input,
 # and one line of JSON goes back through the file named on the command line.
 local({
+  # Compiling these few lines would take longer than running them. The user's code is compiled as usual.
+  compiling <- compiler::enableJIT(0)
+  as_usual <- function(users_code) {
+    compiler::enableJIT(compiling)
+    on.exit(compiler::enableJIT(0))
+    users_code
+  }
   replies <- file(commandArgs(trailingOnly = TRUE)[1], "w", raw = TRUE)
   functions <- list()
   factor_levels <- list()
@@ -58,6 +65,11 @@ local({
     }
     options <- formals(fit)[-(1:2)]
     lapply(options[names(options) != "rng"], function(default) paste(deparse(default), collapse = ""))
+  }
+
+  installed_versions <- function(names) {
+    found <- lapply(names, function(name) tryCatch(packageDescription(name)$Version, condition = function(e) "gone"))
+    setNames(found, names)
   }
 
   is_set <- function(flag) isTRUE(get0(flag, globalenv(), inherits = FALSE))
@@ -125,7 +137,7 @@ local({
   while (length(request <- readLines(requests, n = 1))) {
     reply <- tryCatch(
       withCallingHandlers({
-        value <- eval(parse(text = request, keep.source = FALSE))
+        value <- as_usual(eval(parse(text = request, keep.source = FALSE)))
         sprintf('"value":%s', json(value))
       }, error = note_place, warning = note_warning),
       error = function(error) {

@@ -103,7 +103,6 @@ def estimator_entries(listed: Listed, laws: Mapping[str, Scenario], root: Path) 
         entries[label] = EstimatorEntry(
             **loaded.recorded("estimator"),
             options=recorded_options(estimator.options(options), options),
-            packages=loaded.watch.packages,
             swept=distinct,
             **{key: validated(_SIGHT[key], value, f"option {key} of {label}") for key, value in sight.items()},
         )

@@ -3,7 +3,7 @@
 That catches what no file's hash shows: another library, an environment variable, or data that compiled code reads.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 
 import numpy as np
@@ -13,13 +13,15 @@ from simstudy.engine.dispatch import outcomes
 from simstudy.errors import InputError
 from simstudy.kernels.jit import compile_all
 from simstudy.messages import say
+from simstudy.plugins.rscript import installed_versions
 from simstudy.plugins.sources import digest
 from simstudy.store.parts import Store
 from simstudy.store.values import read_values
 from simstudy.study import plan
+from simstudy.study.files import estimator_of
 from simstudy.study.fitting import Row
 from simstudy.study.keys import KEY, Key, Task
-from simstudy.study.provenance import cpu, installed_packages
+from simstudy.study.provenance import Provenance, cpu, installed_packages
 from simstudy.study.spec import Study
 
 _SAME = 1e-8  # relative; what a library's new order of sums may change
@@ -86,10 +88,8 @@ def _trials(study: Study, store: Store, is_queued: bool) -> dict[Task, list[str]
     for label, own in fits.groupby("estimator", observed=True):
         entry, done = study.estimators[str(label)], own[own["current"] & _has_values(study, own)]
         records = {name: store.provenance[name] for name in done["provenance"].dropna().unique()}
-        changes = {
-            name: record.differences(installed | entry.packages, environment=not is_queued)
-            for name, record in records.items()
-        }
+        present = installed | _r_packages(study, str(label), records.values())
+        changes = {name: record.differences(present, environment=not is_queued) for name, record in records.items()}
         if records and all(changes.values()):  # no fit was made as it would be now
             chosen = done.sort_values("provenance", key=lambda names: _on_another_cpu(names, store), kind="stable")
             chosen = chosen.drop_duplicates("scenario")
@@ -101,6 +101,14 @@ def _trials(study: Study, store: Store, is_queued: bool) -> dict[Task, list[str]
             labels = [each for each in study.stored_estimands() if fit[plan.status_of(each)] == "ok"]
             trials[Task(Key(*fit[KEY].astype(object)), tuple(labels))] = changes[fit["provenance"]]
     return trials
+
+
+def _r_packages(study: Study, label: str, records: Iterable[Provenance]) -> dict[str, str]:
+    """The present versions of those that an estimator's fits have loaded."""
+    if not (names := sorted({name for record in records for name in record.packages if name.startswith("R:")})):
+        return {}
+    with (file := estimator_of(study, label)).watched():
+        return installed_versions(file.path, study.workspace.root, names)
 
 
 def _has_values(study: Study, fits: pd.DataFrame) -> pd.Series:

@@ -166,6 +166,12 @@ def load(
     return fit, parameters, {flag: bool(_decoded(session, session.call("is_set", flag))) for flag in flags}
 
 
+def installed_versions(path: Path, root: Path, packages: Sequence[str]) -> dict[str, str]:
+    """As the file would find them. R's packages are named as a Watch names them."""
+    found = _Session(path, root).call("installed_versions", [name.removeprefix("R:") for name in packages])
+    return {f"R:{name}": version for name, version in found["list"].items()}
+
+
 class _RDefault(str):
     """The R code of an option's default, which equals no value that a user gives."""
 

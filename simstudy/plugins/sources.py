@@ -25,6 +25,7 @@ def is_r(path: Path) -> bool:
     return path.suffix.upper() == ".R"
 
 
+@functools.lru_cache(maxsize=4096)
 def is_built_in(path: Path) -> bool:
     return any(path.parent == built_in(folder) for folder in [*CODE_FOLDERS, "runners"])
 

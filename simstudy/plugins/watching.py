@@ -177,11 +177,16 @@ def _take_users_modules() -> dict[str, ModuleType]:
     for name in sys.modules.keys() - _library_modules:
         about = getattr(sys.modules[name], "__dict__", {})
         places = [about["__file__"]] if about.get("__file__") else list(getattr(about.get("__path__"), "_path", []))
-        if not name.startswith("simstudy") and any(is_users(Path(place).resolve()) for place in places):
+        if not name.startswith("simstudy") and any(map(_is_users_place, places)):
             taken[name] = sys.modules.pop(name)
         elif about.get("__spec__") or not places:  # a built-in file has none, and a name that a user's may have too
             _library_modules.add(name)
     return taken
+
+
+@functools.cache
+def _is_users_place(place: str) -> bool:
+    return is_users(Path(place).resolve())
 
 
 def _path_of(file: Any) -> Path | None:

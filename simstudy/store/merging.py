@@ -19,7 +19,7 @@ _ADDED_UP = {"sizes", "estimands"}  # of a scenario
 def _identity(entry: FileEntry) -> dict[str, Any]:
     """What decides its numbers."""
     return entry.model_dump(
-        exclude=_ADDED_UP | {"title", "plotted", "part_of", "file", "files", "imports", "environment", "packages"}
+        exclude=_ADDED_UP | {"title", "plotted", "part_of", "file", "files", "imports", "environment"}
     )
 
 

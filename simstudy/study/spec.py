@@ -42,7 +42,6 @@ class ScenarioEntry(FileEntry, frozen=True):
 
 
 class EstimatorEntry(FileEntry, frozen=True):
-    packages: dict[str, str] = {}  # R's, as it was loaded
     revision: str = "0"  # changes when it stops giving its stored values, although its files are the same
     swept: dict[str, Any] = {}  # the options that its label shows
     # What it sees of the data:

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -283,3 +284,22 @@ def test_scenarios_and_estimands_may_import_and_read_within_their_functions(cli,
     write("estimators/factors.py", "FACTOR = 7")
     write("estimators/clash.py", f"from factors import FACTOR as SHARE\n{FIT.format('pass')}")
     assert "rename one" in cli(*RUN, "estimands=[scaled]", "estimators=[clash]").err
+
+
+@needs_r
+@pytest.mark.slow
+def test_a_new_version_of_an_r_package_is_noticed(cli, write, study, monkeypatch, here):
+    def install(version, share):
+        write("mine/DESCRIPTION", f"Package: mine\nVersion: {version}\nTitle: Mine\nDescription: Mine.\nLicense: MIT\n")
+        write("mine/NAMESPACE", "export(share)\n")
+        write("mine/R/share.R", f"share <- function() {share}\n")
+        subprocess.run(["R", "CMD", "INSTALL", "-l", "library", "mine"], check=True, capture_output=True)
+
+    (here / "library").mkdir()
+    monkeypatch.setenv("R_LIBS", str(here / "library"))
+    write("estimators/mine.R", "fit <- function(healthy, diseased) diseased$y * 0 + mine::share()")
+    study("mine")
+    install("1.0-1", 0.25)
+    assert cli(*RUN).code == 0 and "does not give" not in cli(*RUN).err
+    install("1.0-2", 0.35)
+    assert "with another R:mine" in cli(*RUN).err and areas() == {"mine": {0.65}}
