@@ -22,6 +22,7 @@ from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, write_study
 from simstudy.store.parts import Store
 from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
+from simstudy.study.shards import shard_of
 from simstudy.study.spec import Study
 
 MOST_TASKS = 1001  # Slurm's default MaxArraySize
@@ -44,7 +45,7 @@ def prepare(study: Study, folder: Path, tasks: int, *, retry_failed: bool = Fals
         raise InputError(f"--tasks cannot be {tasks}: give 1 to {MOST_TASKS}, the most that Slurm takes by default")
     store = Store(folder, repair=False)
     fits = plan.ledger(study := plan.with_files_of_fits(study, store), store)
-    wanted = np.unique(plan.shard_of(study, fits, tasks)[plan.to_run(fits, retry_failed)]).tolist()
+    wanted = np.unique(shard_of(study, fits, tasks)[plan.to_run(fits, retry_failed)]).tolist()
     folder, cluster = folder.resolve(), study.cluster
     frozen = folder / SUBMISSIONS / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     environment = jinja2.Environment(

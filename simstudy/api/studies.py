@@ -17,6 +17,7 @@ from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study
 from simstudy.store.parts import Store
 from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
+from simstudy.study.shards import Shard
 from simstudy.study.spec import FORMAT, Study
 
 
@@ -65,7 +66,7 @@ def finish(study: Study, folder: Path, *, report: bool, jobs: int | None) -> Res
 
 
 def run_study(
-    study: Study, folder: Path, *, jobs: int | None, report: bool, retry_failed: bool, shard: plan.Shard | None = None
+    study: Study, folder: Path, *, jobs: int | None, report: bool, retry_failed: bool, shard: Shard | None = None
 ) -> tuple[Study, dict[str, int]]:
     """The fits, without the tables. Returns what `run_fits` does."""
     existing_study(folder, study)

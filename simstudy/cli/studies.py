@@ -20,8 +20,9 @@ from simstudy.overrides import parse_overrides
 from simstudy.store.folder import existing_study, read_study
 from simstudy.store.parts import Store
 from simstudy.study.keys import Key
-from simstudy.study.plan import STATES, Shard, in_words
+from simstudy.study.plan import STATES, in_words
 from simstudy.study.settings import group_sizes
+from simstudy.study.shards import Shard
 from simstudy.study.spec import Study
 
 

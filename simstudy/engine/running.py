@@ -15,6 +15,7 @@ from simstudy.store.folder import claim, existing_study, is_queued
 from simstudy.store.parts import Store, Writer
 from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
+from simstudy.study.shards import Shard, shard_of
 from simstudy.study.spec import Study
 
 
@@ -29,7 +30,7 @@ def prepared(study: Study, folder: Path, jobs: int | None) -> tuple[Study, Store
 
 
 def run_fits(
-    study: Study, folder: Path, *, jobs: int | None, shard: plan.Shard | None = None, retry_failed: bool = False
+    study: Study, folder: Path, *, jobs: int | None, shard: Shard | None = None, retry_failed: bool = False
 ) -> tuple[Study, dict[str, int]]:
     """Run what is missing or stale, of the shard's share if one is given.
 
@@ -40,7 +41,7 @@ def run_fits(
     if others := len(index) - len(plan.rows_in_use(study, fits)):
         say(f"{others:,} stored fits are copies, or are not of this config; they are kept, and not used.")
     if shard:
-        fits = fits[plan.shard_of(study, fits, shard.count) == shard.index]
+        fits = fits[shard_of(study, fits, shard.count) == shard.index]
         scenarios = scenarios[shard.index :: shard.count]
     truths = lacking_truths(study, scenarios, folder)
     claim(folder, study)

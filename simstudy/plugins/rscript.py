@@ -22,6 +22,7 @@ from simstudy.core.samples import Covariates, Levels, Sample
 from simstudy.errors import InputError, InvalidEstimate, Killed, NotApplicable, unknown
 from simstudy.plugins.finding import built_in
 from simstudy.plugins.watching import active_watch, variable_hash
+from simstudy.plugins.workspace import absolute
 
 _FIELDS = [field.name for field in dataclasses.fields(Estimate) if field.name != "posterior"]
 _PROJECT_FILES = ".Rprofile", "renv.lock", "renv/activate.R"
@@ -73,14 +74,14 @@ class _Session:
 
     def _served(self, path: Path) -> Path:
         if self._watch:
-            self._watch.read(path := self._watch.served(path.resolve()))
+            self._watch.read(path := self._watch.served(absolute(path)))
         return path
 
     def call(self, function: str, *arguments: Any) -> Any:
         reply = self._exchange(f"{function}({','.join(map(_literal, arguments))})")
         while "opens" in reply:
             if reply["writes"] and self._watch:
-                self._watch.written(Path(reply["opens"]).resolve())
+                self._watch.written(absolute(reply["opens"]))
             reply = self._exchange(
                 _literal(reply["opens"] if reply["writes"] else str(self._served(Path(reply["opens"]))))
             )

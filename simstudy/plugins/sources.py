@@ -4,6 +4,7 @@ import ast
 import functools
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -43,9 +44,9 @@ def dependencies(path: Path, root: Path) -> list[Path]:
     while queue:
         current = queue.pop()
         for candidate in (_sourced if is_r(current) else _imported)(current, [path.parent, root]):
-            if candidate.is_file() and (resolved := candidate.resolve()) not in found:
-                found.add(resolved)
-                queue.append(resolved)
+            if candidate.is_file() and (whole := Path(os.path.abspath(candidate))) not in found:
+                found.add(whole)
+                queue.append(whole)
     return sorted(found)
 
 

@@ -19,7 +19,7 @@ from typing import Any
 
 from simstudy.errors import InputError
 from simstudy.plugins.sources import digest, file_hash
-from simstudy.plugins.workspace import Workspace, is_code, is_users
+from simstudy.plugins.workspace import Workspace, absolute, is_code, is_users
 
 _active: "Watch | None" = None
 _library_modules = {"__main__", "__mp_main__"}
@@ -116,7 +116,7 @@ class Watch:
 
     def _note_module(self, name: str, module: ModuleType) -> None:
         if file := vars(module).get("__file__"):
-            path = Path(file).resolve()
+            path = absolute(file)
             self.read(path)  # which is news for a compiled one
             depth = name.count(".") + (path.stem == "__init__")
             folder = self.workspace.name_of(path.parents[min(depth, len(path.parents) - 1)] / "_.py")
@@ -186,11 +186,11 @@ def _take_users_modules() -> dict[str, ModuleType]:
 
 @functools.cache
 def _is_users_place(place: str) -> bool:
-    return is_users(Path(place).resolve())
+    return is_users(absolute(place))
 
 
 def _path_of(file: Any) -> Path | None:
-    return Path(os.fsdecode(file)).resolve() if isinstance(file, str | bytes | os.PathLike) else None
+    return absolute(file) if isinstance(file, str | bytes | os.PathLike) else None
 
 
 @functools.cache
@@ -215,7 +215,7 @@ def _open_served(file: Any, mode: str = "r", *rest: Any, **keywords: Any) -> Any
 
 def _get_code_served(loader: SourceFileLoader, name: str) -> CodeType | None:
     """From the source, since bytecode is keyed by size and whole seconds, and so could outlive a quick edit."""
-    if not is_users((path := Path(loader.path)).resolve()):
+    if not is_users(path := absolute(loader.path)):
         return _get_code(loader, name)
     return compile(path.read_bytes(), path, "exec", dont_inherit=True)
 

@@ -12,15 +12,19 @@ from simstudy.plugins.sources import is_built_in, is_r
 
 LARGEST_KEPT = 10_000_000  # bytes
 _OUTSIDE = "_outside"  # in a copy, the folder for files that lay outside the user's own
-_PACKAGE = Path(__file__).resolve().parents[1]
 _INSTALLED = {"site-packages", "dist-packages", "__pycache__"}
 _SYSTEM = "/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib", f"{sys.prefix}/share", sysconfig.get_path("stdlib")
-_NOT_USERS = [_PACKAGE, *(Path(folder).resolve() for folder in _SYSTEM)]
+_NOT_USERS = {path for each in (Path(__file__).parents[1], *map(Path, _SYSTEM)) for path in (each, each.resolve())}
+
+
+def absolute(path: str | bytes | os.PathLike) -> Path:
+    """Links are not followed: a linked file is known, and copied, under the name by which it is read."""
+    return Path(os.path.abspath(os.fsdecode(path)))
 
 
 @functools.lru_cache(maxsize=4096)
 def is_users(path: Path) -> bool:
-    """Not the system's, a library's, simstudy's or a compiler's. The path is absolute and resolved."""
+    """Not the system's, a library's, simstudy's or a compiler's. The path is absolute."""
     installed = any(part in _INSTALLED or part.endswith((".dist-info", ".egg-info")) for part in path.parts)
     ours = is_built_in(path) or any(path.is_relative_to(folder) for folder in _NOT_USERS)
     return not (installed or ours or path.suffix in (".nbi", ".nbc"))

@@ -96,6 +96,8 @@ class Scenario:
         columns = [group.marker.given(each.x).tail(each.y) for group in (self.healthy, self.diseased) for each in plain]
         for sample in samples:
             columns += [sample.y, *sample.x.values(), *([] if sample.cluster is None else [sample.cluster])]
+        for table in filter(None, [self.healthy.table, self.diseased.table]):  # all its rows, and not just those drawn
+            columns += table.columns.values()
         parts = [list(self.healthy.covariates), self.factors, self.by, *map(_summed, columns)]
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 

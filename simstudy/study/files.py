@@ -41,7 +41,7 @@ class Loaded(Generic[T]):
         built_ins = built_in_versions(dependencies(self.path, watch.workspace.root))
         return {
             "name": self.path.stem,
-            "file": None if is_built_in(self.path) else watch.workspace.name_of(self.path.resolve()),
+            "file": None if is_built_in(self.path) else watch.workspace.name_of(self.path),
             "files": dict(sorted(watch.files.items())),
             "built_ins": built_ins,
             "imports": sorted(watch.imports),
@@ -66,7 +66,7 @@ def first_load(load: Callable[[Path, Path], T], path: Path, root: Path) -> Loade
     """The file as it is now. What its text imports within functions is recorded too, before it is needed."""
     loaded = _loaded(load, path, Watch(Workspace(root.resolve())))
     for each in dependencies(path, root):
-        loaded.watch.read(each.resolve())
+        loaded.watch.read(each)
     return loaded
 
 

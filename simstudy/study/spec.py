@@ -151,7 +151,7 @@ class Study(Settings):
     def _current(self, kind: Kind, entry: FileEntry) -> FileEntry:
         workspace, file, files = self.workspace, entry.file, dict(entry.files)
         if (path := available(kind, workspace.root).get(entry.name)) and not is_built_in(path):
-            files.setdefault(file := workspace.name_of(path.resolve()) or "", "")  # it may hide a built-in by now
+            files.setdefault(file := workspace.name_of(path) or "", "")  # it may hide a built-in by now
         files |= {name: file_hash(path) for name in files if (path := workspace.found(name)).is_file()}
         built_ins = {name: built_in_version(name) for name in entry.built_ins}
         source = source_fingerprint(files, built_ins, entry.environment if kind in ENVIRONMENT_COUNTS else {})

@@ -11,6 +11,7 @@ from simstudy.engine.pool import worker_count
 RUN = "run", "tiny", "--no-report"
 
 
+@pytest.mark.slow
 def test_workers_order_shards_and_merging_change_no_bit(cli, tiny, here):
     every = ["sp_empirical", "kernel", "bsp", "bnp", "sp_normal", "pooled"]
     short = "estimators.bnp.draws=200", "estimators.bnp.burn_in=50", "estimators.kernel.resamples=50"
@@ -31,6 +32,7 @@ def test_workers_order_shards_and_merging_change_no_bit(cli, tiny, here):
         assert "the same, bit for bit" in cli("replay", "two", "II", "40x40", 2, estimator).out
 
 
+@pytest.mark.slow
 def test_only_what_is_new_runs_and_another_study_or_seed_is_refused(cli, tiny, here):
     cli(*RUN, "--jobs", 1)
     assert "of which 8 to run" in cli(*RUN, "--jobs", 1, "replicates=4").err
@@ -71,6 +73,7 @@ def test_replay_opens_the_debugger_where_the_estimator_failed(cli, write, tiny, 
     assert "43" in cli("replay", "results/tiny", "I", "30x20", 0, "broken", "--pdb").out
 
 
+@pytest.mark.slow
 def test_plan_forecasts_from_a_pilot_and_then_from_stored_fits(cli, write, tiny, here):
     assert "from a pilot" in cli("plan", "tiny", "replicates=100", "--jobs", 1).out
     assert not (here / "results").exists()

@@ -40,6 +40,7 @@ def test_two_short_files_join_a_study_and_cannot_spoil_the_next_estimator(cli, w
     )
 
 
+@pytest.mark.slow
 def test_edits_redo_just_what_they_touch_and_delete_nothing(cli, write, tiny):
     write("scenarios/heavy.py", HEAVY)
     write("constants.py", "SHARE = 0.25")

@@ -16,6 +16,7 @@ from simstudy.config.study import load_study
 from simstudy.plugins import sources
 from simstudy.store.folder import read_study, write_study
 
+pytestmark = pytest.mark.slow
 RUN = "run", "s", "--no-report", "--jobs", 1
 FIT = "def fit(healthy, diseased, rng):\n    {}\n    return diseased.y * 0 + SHARE"
 # Each gives every diseased subject the placement value SHARE, which it gets in its own way.
@@ -76,7 +77,7 @@ def project(write, study, here, monkeypatch, tmp_path_factory):
     return set_share
 
 
-@pytest.mark.parametrize("names", [ESTIMATORS, pytest.param(R_ESTIMATORS, marks=[needs_r, pytest.mark.slow])])
+@pytest.mark.parametrize("names", [ESTIMATORS, pytest.param(R_ESTIMATORS, marks=needs_r)])
 def test_whatever_a_fit_reads_is_in_its_provenance_and_its_archive(cli, project, study, names, here, monkeypatch):
     study(", ".join(names))
     project(0.25)
@@ -98,7 +99,6 @@ def test_whatever_a_fit_reads_is_in_its_provenance_and_its_archive(cli, project,
     assert versions_used["pandas"] == [pd.__version__] and ("R:base" in versions_used) == (names is R_ESTIMATORS)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["mine.py", pytest.param("mine.R", marks=needs_r)])
 def test_an_edit_during_a_run_does_not_reach_it(write, study, name):
     waits = "open('started', 'w')\n    while not __import__('os').path.exists('go'): __import__('time').sleep(0.05)"
@@ -125,7 +125,6 @@ def test_fits_that_read_two_versions_of_a_file_never_share_a_cell(cli, write, st
     assert "of which 1 to run" in cli(*RUN).err and areas() == {"mine": {0.65}}
 
 
-@pytest.mark.slow
 def test_a_stored_fit_is_done_again_before_others_join_it(cli, write, study, monkeypatch):
     write("estimators/mine.py", "import os\n" + FIT.format("SHARE = float(os.environ['SHARE']); os.getenv('IDLE')"))
     write(
@@ -147,7 +146,6 @@ def test_a_stored_fit_is_done_again_before_others_join_it(cli, write, study, mon
     assert "of which 0 to run" in cli(*RUN, "estimators=[mine]").err and areas() == {"mine": {0.75}}
 
 
-@pytest.mark.slow
 def test_a_new_version_of_a_library_redoes_only_the_fits_that_it_changes(cli, write, study, monkeypatch, here):
     def install(version, share):
         shutil.rmtree("site-packages", ignore_errors=True)
@@ -189,7 +187,7 @@ def test_a_scenario_is_known_by_what_it_draws(cli, write, study, monkeypatch):
     assert_refused(cli("run", "results/s/study.yaml", "--out", "new"), "$EFFECT has changed")
 
 
-@pytest.mark.parametrize("effect", ["np.random.uniform()", pytest.param("os.getpid() / 1e7", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("effect", ["np.random.uniform()", "os.getpid() / 1e7"])
 def test_a_scenario_that_differs_between_processes_is_refused(cli, write, study, effect):
     write("scenarios/mine.py", SCENARIO.format(effect))
     study("pooled", "mine")
@@ -222,7 +220,6 @@ def test_options_survive_recording_exactly(write, here):
         simstudy.run("s", **{"estimators.mine.limit": max})
 
 
-@pytest.mark.slow
 def test_a_run_returns_its_own_results_whatever_else_runs_there(write, study):
     other = f"os.system('{sys.executable} -m simstudy run s estimators=[pooled] --no-report')"
     write(
@@ -234,7 +231,7 @@ def test_a_run_returns_its_own_results_whatever_else_runs_there(write, study):
     assert set(results.scores["estimator"]) == {"mine"} == set(areas()) and len(stored("results/s")) == 4
 
 
-@pytest.mark.parametrize("name", ["mine.py", pytest.param("mine.R", marks=[needs_r, pytest.mark.slow])])
+@pytest.mark.parametrize("name", ["mine.py", pytest.param("mine.R", marks=needs_r)])
 def test_warnings_and_a_lone_criterion_are_stored_and_reported(cli, write, study, name):
     in_python = """
         import warnings
@@ -287,7 +284,6 @@ def test_scenarios_and_estimands_may_import_and_read_within_their_functions(cli,
 
 
 @needs_r
-@pytest.mark.slow
 def test_a_new_version_of_an_r_package_is_noticed(cli, write, study, monkeypatch, here):
     def install(version, share):
         write("mine/DESCRIPTION", f"Package: mine\nVersion: {version}\nTitle: Mine\nDescription: Mine.\nLicense: MIT\n")
@@ -303,3 +299,17 @@ def test_a_new_version_of_an_r_package_is_noticed(cli, write, study, monkeypatch
     assert cli(*RUN).code == 0 and "does not give" not in cli(*RUN).err
     install("1.0-2", 0.35)
     assert "with another R:mine" in cli(*RUN).err and areas() == {"mine": {0.65}}
+
+
+def test_linked_files_are_archived_under_the_names_by_which_they_are_read(cli, write, study, here):
+    text = "import pathlib\nSHARE = float(pathlib.Path(__file__).with_name('data').joinpath('share').read_text())\n"
+    write("shared/code.py", text + FIT.format("pass"))
+    write("shared/share", "0.25")
+    (here / "estimators").mkdir()
+    (here / "estimators/mine.py").symlink_to(here / "shared/code.py")
+    (here / "estimators/data").symlink_to(here / "shared")
+    study("mine")
+    assert cli(*RUN).code == 0
+    shutil.rmtree("shared")
+    assert cli("run", "results/s/study.yaml", "--out", "new", "--no-report", "--jobs", 1).code == 0
+    assert areas("new") == {"mine": {0.75}}

@@ -144,6 +144,11 @@ def test_simulated_covariates_may_depend_on_a_table():
     assert abs(truth.values[0] - expected) < truth.error < 1e-3
 
 
+def test_any_row_of_a_table_is_in_its_scenarios_fingerprint():
+    tables = [ROWS.assign(age=ROWS["age"].where(ROWS.index != row, 9)) for row in range(10)]
+    assert len({Scenario(covariates=t, healthy=stats.norm(), diseased=stats.norm()).fingerprint for t in tables}) == 10
+
+
 def test_a_table_with_gaps_is_refused():
     with pytest.raises(InputError, match=r"column 'age' .* missing or infinite in 1 rows, the first at index 4"):
         Scenario(covariates=ROWS.assign(age=ROWS["age"].drop(4)), healthy=stats.norm(), diseased=stats.norm())

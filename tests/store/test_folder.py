@@ -13,6 +13,7 @@ from simstudy.store import parts as store
 from simstudy.store.columns import FIT_COLUMNS
 from simstudy.study import plan
 from simstudy.study.keys import CELL, KEY
+from simstudy.study.shards import shard_of
 
 
 @pytest.fixture
@@ -75,7 +76,7 @@ def test_shards_split_every_cell_evenly_whatever_the_order_of_the_lists(here):
     def shards(*words):
         study = load_study("paper", parse_overrides(words), here)
         fits = plan.ledger(study, store.Store(here))
-        return fits[KEY].astype(str).assign(shard=plan.shard_of(study, fits, 37))
+        return fits[KEY].astype(str).assign(shard=shard_of(study, fits, 37))
 
     forward = shards("scenarios=[I,V,IX,II]")
     per_cell = forward.groupby([*CELL, "shard"]).size().unstack(fill_value=0) / 7
