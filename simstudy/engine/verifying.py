@@ -86,7 +86,7 @@ def _trials(study: Study, store: Store, is_queued: bool) -> dict[Task, list[str]
     fits, installed, trials = plan.ledger(study, store), installed_packages(), {}
     fits["provenance"] = store.index["provenance"].reindex(fits["row"]).array
     for label, own in fits.groupby("estimator", observed=True):
-        entry, done = study.estimators[str(label)], own[own["current"] & _has_values(study, own)]
+        entry, done = study.estimators[str(label)], own[own["current"] & plan.has_values(study, own)]
         records = {name: store.provenance[name] for name in done["provenance"].dropna().unique()}
         present = installed | _r_packages(study, str(label), records.values())
         changes = {name: record.differences(present, environment=not is_queued) for name, record in records.items()}
@@ -109,10 +109,6 @@ def _r_packages(study: Study, label: str, records: Iterable[Provenance]) -> dict
         return {}
     with (file := estimator_of(study, label)).watched():
         return installed_versions(file.path, study.workspace.root, names)
-
-
-def _has_values(study: Study, fits: pd.DataFrame) -> pd.Series:
-    return (fits[[*map(plan.status_of, study.stored_estimands())]] == "ok").any(axis=1)
 
 
 def _on_another_cpu(names: pd.Series, store: Store) -> pd.Series:

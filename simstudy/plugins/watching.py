@@ -39,6 +39,11 @@ def variable_hash(name: str) -> str:
     return digest(os.environ.get(name))
 
 
+def changed_variables(recorded: Mapping[str, str]) -> list[str]:
+    """Those whose hashes are no longer the recorded ones, as `$NAME`."""
+    return [f"${name}" for name, each in recorded.items() if variable_hash(name) != each]
+
+
 class Watch:
     def __init__(self, workspace: Workspace, pinned: Mapping[str, str] = {}, imports: Sequence[str] = ()) -> None:
         self.workspace, self._pinned = workspace, dict(pinned)

@@ -19,7 +19,7 @@ from simstudy.report.analysis_report import Report, interval_table
 from simstudy.report.fit_checks import model_checks
 from simstudy.report.fit_profiles import Profile, specific_curves
 from simstudy.report.page import Plot, Section
-from simstudy.report.tables import Table
+from simstudy.report.tables import Table, capitalised
 
 
 class SummaryReport(Report, Summary):
@@ -141,7 +141,7 @@ class SummaryReport(Report, Summary):
             for row in table.to_dict("records"):
                 value, se = Interval(*map(row.pop, Interval._fields)), row.pop("se")
                 rows.append({**fit.keys, **row, "Estimate": value, "SE": se})
-        return interval_table(f"estimand_{asked.name}", f"{asked.title[:1].upper()}{asked.title[1:]}.", rows)
+        return interval_table(f"estimand_{asked.name}", f"{capitalised(asked.title)}.", rows)
 
     def _specific_section(self) -> Section:
         if not (tables := self._aucs.tables("AUC", "Covariate-specific AUCs.")):

@@ -13,7 +13,7 @@ from simstudy.report import study_tables as tables
 from simstudy.report.ownership import STUDY, ReportFolder
 from simstudy.report.page import Plot, Section, write_page
 from simstudy.report.style import SCORES, colours
-from simstudy.report.tables import Table
+from simstudy.report.tables import Table, capitalised
 from simstudy.scoring.columns import BUILT_IN_MEASURES, COUNTS, Parameters
 from simstudy.scoring.results import Results
 from simstudy.scoring.summary import model_choice, paired
@@ -138,7 +138,7 @@ class _Report:
         roc = list(axes) == [ALONG_FPF]
         labels = (
             " or ".join(axes) if len(axes) < 3 else "Covariate",
-            "True positive fraction" if roc else _capitalised(title),
+            "True positive fraction" if roc else capitalised(title),
         )
         for size, rows in self._by_size(estimands):
             caption = f"Mean {title} at {size}, with simulation bands and the truth."
@@ -228,10 +228,6 @@ class _Report:
                     rows.loc[rows["n"] > 0, rows.columns.difference(COUNTS, sort=False)],
                     known,
                 )
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _title(label: str, results: Results) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from simstudy.scoring.columns import COUNTS, GROUP, SCORES
 from simstudy.simulation.record import Truth
 from simstudy.study.keys import CELL
-from simstudy.study.plan import UNFINISHED, status_of
+from simstudy.study.plan import UNFINISHED, has_values, status_of
 from simstudy.study.spec import Study
 
 
@@ -35,14 +35,14 @@ def summarise(study: Study, truths: Mapping[str, Truth], scores: pd.DataFrame, f
     """A row for each scenario, size, estimator and estimand, even one that no fit has scored. `fits` is the ledger."""
     keys, counted = [*CELL, "estimator"], {}
     groups = fits.groupby(keys, observed=True, sort=False)
-    succeeded = (fits[[*map(status_of, study.stored_estimands())]] == "ok").any(axis=1)
-    costs = fits[["seconds", "dropped"]].where(succeeded).groupby(groups.ngroup()).mean()
+    group, cells = groups.ngroup(), groups.size().index.to_frame(index=False)
+    costs = fits[["seconds", "dropped"]].where(has_values(study, fits)).groupby(group).mean()
     costs["n_warned"] = groups["warned"].sum().to_numpy()
     for label in study.stored_estimands():
         status = fits[status_of(label)]
         states = [status == "failed", status == "not_applicable", status.isin(UNFINISHED)]
-        counts = pd.concat(states, axis=1, keys=COUNTS[2:5]).groupby(groups.ngroup()).sum()
-        counted[label] = groups.size().index.to_frame(index=False).join([counts, costs])
+        counts = pd.concat(states, axis=1, keys=COUNTS[2:5]).groupby(group).sum()
+        counted[label] = cells.join([counts, costs])
     parts = []
     for label in study.estimands:
         own = counted[study.stored_as(label)].assign(estimand=label)

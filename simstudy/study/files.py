@@ -14,7 +14,7 @@ from simstudy.plugins.finding import Kind, built_in_files
 from simstudy.plugins.measure import Measure, load_measure
 from simstudy.plugins.scenario import ScenarioFile
 from simstudy.plugins.sources import built_in_versions, dependencies, is_built_in, is_r, source_fingerprint
-from simstudy.plugins.watching import FilesChanged, Watch, variable_hash
+from simstudy.plugins.watching import FilesChanged, Watch, changed_variables
 from simstudy.plugins.workspace import Workspace
 from simstudy.simulation.scenario import Scenario
 from simstudy.study.spec import ENVIRONMENT_COUNTS, Study
@@ -79,9 +79,8 @@ def _as_recorded(load: Callable[[Path, Path], T], study: Study, kind: Kind, labe
     for name, each in entry.files.items():
         if not watch.has(name, each):
             raise FilesChanged(f"{workspace.found(name)} has changed or gone since the study was started; run it again")
-    for name, each in entry.environment.items() if kind in ENVIRONMENT_COUNTS else ():
-        if variable_hash(name) != each:
-            raise FilesChanged(f"{kind} {label} reads ${name}, which is not as it was when the study was started")
+    if kind in ENVIRONMENT_COUNTS and (changed := changed_variables(entry.environment)):
+        raise FilesChanged(f"{kind} {label} reads {changed[0]}, which is not as it was when the study was started")
     return _loaded(load, path, watch)
 
 
@@ -90,8 +89,7 @@ def scenario_of(study: Study, label: str) -> Loaded[Scenario]:
     with file.watched(), in_scenario(label):
         scenario = file.plugin.scenario(entry.options)
         if entry.draws and scenario.fingerprint != entry.draws:
-            changed = [f"${name}" for name, each in entry.environment.items() if variable_hash(name) != each]
-            raise differs_between_processes(file.path, changed)
+            raise differs_between_processes(file.path, changed_variables(entry.environment))
     return Loaded(scenario, file.path, file.watch)
 
 

@@ -53,9 +53,9 @@ def ledger(study: Study, store: Stored) -> pd.DataFrame:
     first = _best(stored, stored["status"].where(stored["current"], "stale")).reindex(fits.index)
     fits[["fingerprint", "seconds", "row"]] = first[["fingerprint", "seconds", "row"]]
     fits["current"] = first["status"] < "stale"
-    latest = stored[stored["current"]].drop_duplicates("fit", keep="last")
-    fits["interrupted"] = fits.index.isin(latest.loc[latest["interrupted"].eq(True), "fit"])
     current, labels = stored[stored["current"]], study.stored_estimands()
+    latest = current.drop_duplicates("fit", keep="last")
+    fits["interrupted"] = fits.index.isin(latest.loc[latest["interrupted"].eq(True), "fit"])
     kinds = current.groupby(["estimands", "status"], observed=True)
     kind_of_row, scored = kinds.ngroup().to_numpy(), {each: study.stored_estimands(each) for each in study.scenarios}
 
@@ -93,7 +93,7 @@ def _stored(study: Study, store: Stored, fits: pd.DataFrame) -> pd.DataFrame:
     versions = stored.groupby(["scenario", "estimator", "fingerprint"], observed=True)
     current = np.array([study.fingerprint(*pair) == old for *pair, old in versions.size().index], bool)
     stored["current"] = current[versions.ngroup()]
-    names, _ = agreeing(_newest_first(stored[stored["current"]], store), study.later_files)
+    names = agreeing(_newest_first(stored[stored["current"]], store), study.later_files)
     stored["current"] &= stored["provenance"].isin(names) | stored["provenance"].isna()  # a crash leaves none
     return stored
 
@@ -142,6 +142,11 @@ def failed_rows(study: Study, fits: pd.DataFrame) -> pd.Series:
     """For each fit in which an estimand failed, the row of the index that tells why."""
     rows = [fits[row_of(label)].where(fits[status_of(label)] == "failed") for label in study.stored_estimands()]
     return pd.concat(rows, axis=1).min(axis=1).dropna()
+
+
+def has_values(study: Study, fits: pd.DataFrame) -> pd.Series:
+    """Whether any of a fit's estimands succeeded."""
+    return (fits[list(map(status_of, study.stored_estimands()))] == "ok").any(axis=1)
 
 
 def unfinished(fits: pd.DataFrame) -> pd.Series:

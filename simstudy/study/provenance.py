@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from simstudy.plugins.sources import digest
-from simstudy.plugins.watching import variable_hash
+from simstudy.plugins.watching import changed_variables
 
 
 class Provenance(BaseModel, frozen=True):
@@ -27,22 +27,20 @@ class Provenance(BaseModel, frozen=True):
     def differences(self, packages: Mapping[str, str], *, environment: bool) -> list[str]:
         """The packages, and the variables if asked, that are not now as they were."""
         found = [name for name, version in self.packages.items() if packages.get(name, version) != version]
-        return found + [
-            f"${name}" for name, each in self.environment.items() if environment and variable_hash(name) != each
-        ]
+        return found + (changed_variables(self.environment) if environment else [])
 
 
-def agreeing(newest_first: Iterable[Provenance], files: Mapping[str, str]) -> tuple[set[str], dict[str, str]]:
-    """The names of the records that hold one version of each file, and those versions.
+def agreeing(newest_first: Iterable[Provenance], files: Mapping[str, str]) -> set[str]:
+    """The names of the records that hold one version of each file.
 
-    They are the given ones, and for any other file that of the newest record.
+    The versions are the given ones, and for any other file that of the newest record.
     """
     names, files = set(), dict(files)
     for record in newest_first:
         if all(files.get(name, each) == each for name, each in record.files.items()):
             names.add(record.name)
             files |= record.files
-    return names, files
+    return names
 
 
 def installed_packages() -> dict[str, str]:
