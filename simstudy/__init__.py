@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "run": "api.studies",
     "load": "scoring.results",
+    "view": "api.views",
     "fit": "api.own_data",
     "compare": "api.own_data",
     "roc_regression": "api.own_data",
@@ -26,12 +27,13 @@ _HOMES = {
     "InputError": "errors",
     "NotApplicable": "errors",
 }
-__all__ = [*_HOMES, "observe"]
+_MODULES = "observe", "plots"
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "observe":
-        return importlib.import_module("simstudy.observe")
+    if name in _MODULES:
+        return importlib.import_module(f"simstudy.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'simstudy' has no attribute {name!r}")
     return getattr(importlib.import_module(f"simstudy.{_HOMES[name]}"), name)

@@ -1,7 +1,7 @@
 """The errors that are meant for the user's eyes."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class InputError(ValueError):
@@ -29,3 +29,8 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     else:
         advice = f"choose from {', '.join(choices[:30])}" if choices else "there are none"
     return InputError(f"unknown {kind} {name!r}; {advice}")
+
+
+def require_known(kind: str, names: Iterable[object], known: Collection[object]) -> None:
+    for name in (name for name in names if name not in known):
+        raise unknown(kind, name, known)

@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from simstudy.errors import InputError
 
@@ -26,13 +26,20 @@ def _beside(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
+@contextmanager
+def replaced_file(path: Path) -> Iterator[BinaryIO]:
+    """A file to write in pieces, which then becomes `path`."""
     with _beside(path) as partial:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+
+
+def write_atomically(path: Path, content: bytes | memoryview) -> None:
+    with replaced_file(path) as file:
+        file.write(content)
 
 
 @contextmanager

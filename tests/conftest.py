@@ -1,10 +1,13 @@
+import shutil
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from support import FIXTURES
 from threadpoolctl import threadpool_limits
 
+import simstudy
 from simstudy.cli.main import main
 
 threadpool_limits(1)
@@ -59,3 +62,11 @@ def tiny(write):
           pooled: {draws: 50}
         """,
     )
+
+
+@pytest.fixture(scope="session")
+def swept(tmp_path_factory):
+    """The results of a sweep over two parameters, three sizes and three estimators. Tests only read them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(shutil.copytree(FIXTURES / "swept", folder := tmp_path_factory.mktemp("study") / "swept"))
+        return simstudy.run("swept", out=folder / "results", jobs=1, report=False)

@@ -12,11 +12,13 @@ from pathlib import Path
 import pytest
 from support import REPOSITORY, needs_r
 
+from simstudy import plots
 from simstudy.cli.parser import _parser
 from simstudy.plugins.finding import available
 from simstudy.scoring.columns import BUILT_IN_MEASURES
 from simstudy.store.columns import FIT_COLUMNS
 from simstudy.study.settings import Settings, SlurmSettings
+from simstudy.study.view import ViewSettings
 
 DOCS = REPOSITORY / "docs"
 BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -28,6 +30,7 @@ BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | 
     [
         pytest.param("tutorial", marks=needs_r),
         "robustness",
+        "reports",
         "provenance",
         "estimands",
         "measures",
@@ -56,10 +59,13 @@ def test_the_examples_run(page, tmp_path):
 
 
 def test_the_reference_names_every_command_flag_key_and_column():
-    text = "".join((DOCS / f"{page}.md").read_text() for page in ("reference", "results", "estimands", "measures"))
+    text = "".join(
+        (DOCS / f"{page}.md").read_text() for page in ("reference", "results", "estimands", "measures", "reports")
+    )
     commands = _parser()._subparsers._group_actions[0].choices
     flags = {flag for command in commands.values() for flag in command._option_string_actions} - {"-h"}
     names = [*commands, *flags, *Settings.model_fields, *SlurmSettings.model_fields, *FIT_COLUMNS.names]
+    names += [*ViewSettings.model_fields, *plots.__all__]
     names += [*BUILT_IN_MEASURES, *available("estimand", DOCS)]
     assert [name for name in names if not re.search(rf"[`. ]{name}\b", text)] == []
 

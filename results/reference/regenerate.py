@@ -4,15 +4,16 @@ From the top of the repository: python results/reference/regenerate.py
 """
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from simstudy.study.merging import merge
-from simstudy.study.summary import GROUP
 
 import simstudy
+from simstudy.paper import findings
 from simstudy.report.study_tables import finding_tables
-from simstudy.study import findings
+from simstudy.store.merging import merge
 
 HERE = Path(__file__).parent
 MORE_REPLICATES = 300
@@ -41,9 +42,9 @@ def keep(name):
     return results
 
 
-def close_cells(scores):
+def close_cells(cells):
     """The estimators of each scenario and size that leave a claim too close to call with the paper's sampler."""
-    checks = findings.judge(scores).query("counted and sampler == 'bnp_published'")
+    checks = findings.judge(cells).query("counted and sampler == 'bnp_published'")
     open_claims = checks.groupby("claim")["verdict"].transform(findings.overall) == findings.CLOSE
     close = checks[open_claims & (checks["verdict"] == findings.CLOSE)]
     others = close.assign(
@@ -52,14 +53,20 @@ def close_cells(scores):
     return pd.concat([close, others]).groupby(["scenario", "size"])["estimator"].unique()
 
 
+def padded(scores):
+    return np.pad(scores, [(0, MORE_REPLICATES - len(scores)), (0, 0)], constant_values=np.nan)
+
+
 def settle_close_calls(paper):
-    folder, scores = Path("results/close_calls"), [paper.scores]
+    folder, cells = Path("results/close_calls"), {(each.cell, each.estimand): each for each in paper.cells}
     merge(folder, [paper.folder])
-    for (scenario, size), estimators in close_cells(paper.scores).items():
+    for (scenario, size), estimators in close_cells(paper.cells).items():
         cell = {"scenarios": scenario, "sizes": size, "estimators": list(estimators)}
-        scores.append(simstudy.run("paper", **cell, replicates=MORE_REPLICATES, out=folder, report=False).scores)
+        for more in simstudy.run("paper", **cell, replicates=MORE_REPLICATES, out=folder, report=False).cells:
+            fewer = {label: padded(scores) for label, scores in cells[more.cell, more.estimand].of.items()}
+            cells[more.cell, more.estimand] = replace(more, of=fewer | more.of)
     notice = f" Cells that were too close to call have {MORE_REPLICATES} replicates."
-    for table in finding_tables(pd.concat(scores).drop_duplicates([*GROUP, "replicate"]), notice):
+    for table in finding_tables(cells.values(), notice):
         (HERE / "tables" / f"{table.name}_with_more_replicates.md").write_text(table.markdown())
 
 

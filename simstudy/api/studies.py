@@ -59,9 +59,12 @@ def finish(study: Study, folder: Path, *, report: bool, jobs: int | None) -> Res
     results = derive(folder, study)
     results.save()
     if report:
+        from simstudy.report.selection import Selection
         from simstudy.report.study_page import write_report  # the plotting libraries take seconds to load
 
-        print(f"Report: {write_report(results, partial(parallel_map, jobs=jobs))}")
+        print(
+            f"Report: {write_report(Selection(results), ReportFolder(folder, STUDY), partial(parallel_map, jobs=jobs))}"
+        )
     return results
 
 

@@ -156,6 +156,6 @@ def _check_and_draw(scenario: Scenario, picture: Path) -> list[Verdict]:
     model, pooled = TrueModel(scenario), pooled_truth(scenario)
     curves = {"AROC": model.curve(FPF)[0].tolist(), "Pooled ROC": pooled.pooled_roc}
     figure = partial(fit_figures.scenario, *scenario.draw(seeds.generator("picture"), 300, 300), FPF, curves)
-    write_atomically(picture, render(Plot("", "", figure))[0])
+    write_atomically(picture, render(Plot("", "", figure), ["png"]).files["png"])
     print(f"Data and true curves: {picture}")
     return check_scenario(model, pooled)

@@ -79,8 +79,10 @@ def _study_commands(command: Any) -> None:
     add("--no-report", action="store_true", help="write the Parquet tables, but no page, figures or text tables")
     add("--retry-failed", action="store_true", help="do the failed fits again")
 
-    add = command("report", "studies", "score a folder's fits, and write its report")
+    add = command("report", "studies", "score a folder's fits, and write its report or a view of it")
     add("folder", **folder)
+    add("overrides", nargs="*", metavar="VIEW.yaml | key=value", help="what to show, such as 'estimators=[bnp,bsp]'")
+    add("--out", type=Path, metavar="DIR", help="write a view there, and change nothing in the results folder")
     add("--versus", metavar="NAME", help="add paired differences from this estimator")
     add("--jobs", **jobs)
 

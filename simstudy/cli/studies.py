@@ -52,6 +52,16 @@ def run_command(arguments: Namespace) -> Exit:
 
 def report_command(arguments: Namespace) -> None:
     study = read_study(arguments.folder)
+    if arguments.overrides and not arguments.out:
+        raise InputError("a view needs --out DIR, so that the full report stays as it is")
+    if arguments.out:
+        from simstudy.api.views import view, view_folder  # the plotting libraries take seconds to load
+
+        view_folder(arguments.out, study)
+        shown = view(arguments.folder, *arguments.overrides, **{"versus": arguments.versus} if arguments.versus else {})
+        print(f"Report: {shown.save(arguments.out, jobs=arguments.jobs)}")
+        _tell(shown.results.counts)
+        return
     if arguments.versus and arguments.versus not in study.estimators:
         raise unknown("estimator", arguments.versus, study.estimators)
     require_room(arguments.folder, tables=True, report=True)

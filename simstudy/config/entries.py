@@ -1,6 +1,7 @@
 """The scenarios, estimators and measures of a config: each file is loaded, and its options are checked."""
 
 import functools
+import inspect
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def scenario_entries(
             if own_sizes is None:
                 raise InputError("the study does not give its sizes")
             for options in combinations(name, given):
-                cell = label_with(name, _parameters(file, options))
+                cell = label_with(name, _shown_defaults(file.parameters) | options)
                 cells.setdefault(cell, []).append((options, validated(Sizes, own_sizes, f"sizes of {name}")))
         for ways in cells.values():
             # Whatever the order of the entries, since the label seeds the datasets.
@@ -56,7 +57,7 @@ def scenario_entries(
                 options=options,
                 draws=laws[label].fingerprint,
                 covariates=len(laws[label].healthy.covariates),
-                parameters=_parameters(file, options),
+                parameters=_shown_defaults(file.parameters) | options,
                 sizes=list(dict.fromkeys(size for _, each in ways for size in each)),
                 estimands=[],
             )
@@ -75,12 +76,10 @@ def recorded_options(checked: Options, given: Options) -> Options:
     return {name: given[name] for name in checked}
 
 
-def _parameters(file: ScenarioFile, options: Options) -> Options:
-    """With the defaults that a table can show."""
-    defaults = with_defaults(file.parameters, {})
-    return {
-        key: value for key, value in defaults.items() if type(value) in (bool, int, float, str, type(None))
-    } | options
+def _shown_defaults(parameters: Mapping[str, inspect.Parameter]) -> Options:
+    """Those that a table can show."""
+    defaults = with_defaults(parameters, {})
+    return {key: value for key, value in defaults.items() if type(value) in (bool, int, float, str, type(None))}
 
 
 def file_of(kind: Kind, label: str, options: Options, root: Path) -> Path:
@@ -104,6 +103,7 @@ def estimator_entries(listed: Listed, laws: Mapping[str, Scenario], root: Path) 
             **loaded.recorded("estimator"),
             options=recorded_options(estimator.options(options), options),
             swept=distinct,
+            defaults=_shown_defaults(estimator.parameters),
             **{key: validated(_SIGHT[key], value, f"option {key} of {label}") for key, value in sight.items()},
         )
         _require_some_view(label, entries[label], laws)
@@ -141,6 +141,6 @@ def measure_entries(listed: Listed, root: Path) -> dict[str, MeasureEntry]:
             try_measure(measure, checked := measure.options(options))
         title = measure.title if measure.title and label == measure.name else label
         entries[label] = MeasureEntry(
-            **loaded.recorded("measure"), options=recorded_options(checked, options), title=title
+            **loaded.recorded("measure"), options=recorded_options(checked, options), title=title, best=measure.best
         )
     return entries

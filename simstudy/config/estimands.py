@@ -37,6 +37,7 @@ _TABLES = (
     "model_choice",
     "diagnostics",
     "warnings",
+    "design",
 )  # of a report
 
 
@@ -114,7 +115,7 @@ def _check_labels(labels: list[str]) -> None:
     """They name columns of the fits, and files of the report."""
     taken = {name.casefold() for name in [*FIT_COLUMNS.names, *_TABLES, "values", "states"]}
     for label in labels:
-        own = {(label + suffix).casefold() for suffix in [*SUFFIXES, "_measures"]}
+        own = {(label + suffix).casefold() for suffix in [*SUFFIXES, "_measures", "_ranking", "_sizes"]}
         if own & taken or not re.fullmatch(r"[^/\x00-\x1f.][^/\x00-\x1f]{0,150}", label):
             raise InputError(f"an estimand cannot have the label {label!r}; give it another, with `method`")
         taken |= own

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,15 +36,16 @@ def worker_count(jobs: int | None) -> int:
     return min([joblib.cpu_count(), *(int(count) for count in granted if count.isdigit() and int(count))])
 
 
-def parallel_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int | None) -> list[Any]:
+def parallel_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int | None) -> Iterator[Any]:
     """`map` over worker processes, for plain tasks such as drawing figures."""
     if (count := min(worker_count(jobs), _MOST_HELPERS, len(items))) <= 1:
-        return list(map(function, items))
+        yield from map(function, items)
+        return
     their_end, ours = multiprocessing.Pipe(duplex=False)
     executor = ProcessPoolExecutor(count, initializer=lifeline.hold, initargs=(their_end,), env=_ONE_THREAD)
     with their_end, ours:
         try:
-            return list(executor.map(function, items))
+            yield from executor.map(function, items)
         finally:
             executor.shutdown(wait=True, kill_workers=True)
 

@@ -1,4 +1,4 @@
-"""The adjusted ROC curve at 101 FPFs from 0 to 1, as in the paper."""
+"""The adjusted ROC curve at 101 FPFs from 0 to 1."""
 
 from simstudy.core.grids import FPF
 from simstudy.core.model import Model

@@ -1,21 +1,43 @@
-"""What several measures share. Arrays are (replicates, points); with one point each formula is Morris et al.'s."""
+"""What several measures share. Matrices are (replicates, points); with one point each formula is Morris et al.'s.
+
+The built-in measures go through them a block at a time, so that any number of replicates fits in memory.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from simstudy.core.samples import Array, Mask
+from simstudy.core.matrices import Matrix, blocks, each_replicate, mean_curve
+from simstudy.core.samples import Mask
 
 
-def rate(events: Mask) -> tuple[float, float]:
+def rate(happens: Callable[..., Mask], *matrices: Matrix) -> tuple[float, float]:
     """How often something happens, averaged over the points, and the MCSE: for one point, sqrt(p (1 - p) / n)."""
-    shares = events.mean(axis=1)
+    shares = each_replicate(lambda *block: happens(*block).mean(axis=1), *matrices)
     return shares.mean(), shares.std() / np.sqrt(len(shares))
 
 
-def log_sd_covariance(first: Array, second: Array) -> float:
+def empirical_sd(estimate: Matrix) -> float:
+    """Its root mean square over the points. Exactly 0 if the estimates are all the same."""
+    first, mean = np.asarray(estimate[:1]), mean_curve(estimate)
+    if all((block == first).all() for (block,) in blocks(estimate)):
+        return 0.0
+    squares = sum(np.square(block - mean).sum() for (block,) in blocks(estimate))
+    return np.sqrt(squares / len(mean) / (len(estimate) - 1))
+
+
+def log_sd_covariance(first: Matrix, second: Matrix) -> float:
     """The Monte Carlo covariance of the logarithms of two empirical SEs, were the estimates normal.
 
     For one point it is their squared correlation over 2 (n - 1).
     """
-    a, b = first - first.mean(axis=0), second - second.mean(axis=0)
-    products = (a @ a.T) * (b @ b.T) if len(a) < a.shape[1] else np.square(a.T @ b)  # the same sum, from the smaller
-    return products.sum() / (np.square(a).sum() * np.square(b).sum()) / (2 * (len(a) - 1))
+    (n, points), first_mean, second_mean = first.shape, mean_curve(first), mean_curve(second)
+    if n < points:  # the same sum, from the smaller matrices
+        a, b = np.asarray(first) - first_mean, np.asarray(second) - second_mean
+        return ((a @ a.T) * (b @ b.T)).sum() / (np.square(a).sum() * np.square(b).sum()) / (2 * (n - 1))
+    products, squares = np.zeros((points, points)), np.zeros(2)
+    for a, b in blocks(first, second):
+        a, b = a - first_mean, b - second_mean
+        products += a.T @ b
+        squares += np.square(a).sum(), np.square(b).sum()
+    return np.square(products).sum() / squares.prod() / (2 * (n - 1))

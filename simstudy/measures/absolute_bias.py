@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from simstudy.core.matrices import Matrix, each_replicate, mean_curve
 from simstudy.core.samples import Array
 
 title = "Integrated absolute bias"
+best = "lowest"
 
 
-def measure(estimate: Array, truth: Array) -> tuple[float, float]:
-    errors = estimate - truth
-    outwards = (errors * np.sign(errors.mean(axis=0))).mean(axis=1)
+def measure(estimate: Matrix, truth: Array) -> tuple[float, float]:
+    direction = np.sign(mean_curve(estimate) - truth)
+    outwards = each_replicate(lambda estimate: ((estimate - truth) * direction).mean(axis=1), estimate)
     return outwards.mean(), outwards.std(ddof=1) / np.sqrt(len(outwards))

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from simstudy.core.samples import Array
-from simstudy.measures._formulas import log_sd_covariance
+from simstudy.core.matrices import Matrix
+from simstudy.measures._formulas import empirical_sd, log_sd_covariance
 
 title = "Empirical SE"
+best = "lowest"
 
 
-def measure(estimate: Array) -> tuple[float, float]:
-    if not np.ptp(estimate, axis=0).any():
-        return 0.0, 0.0
-    sd = np.sqrt(estimate.var(axis=0, ddof=1).mean())
-    return sd, sd * np.sqrt(log_sd_covariance(estimate, estimate))
+def measure(estimate: Matrix) -> tuple[float, float]:
+    sd = empirical_sd(estimate)
+    return sd, sd * np.sqrt(log_sd_covariance(estimate, estimate)) if sd else 0.0

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from simstudy.core.samples import Array
+from simstudy.core.matrices import Matrix, each_replicate
 
 title = "Model SE"
 
 
-def measure(se: Array) -> tuple[float, float]:
-    variances = np.square(se).mean(axis=1)
+def measure(se: Matrix) -> tuple[float, float]:
+    variances = each_replicate(lambda se: np.square(se).mean(axis=1), se)
     root = np.sqrt(variances.mean())
     return root, variances.std(ddof=1) / np.sqrt(len(se)) / (2 * root) if root else 0.0

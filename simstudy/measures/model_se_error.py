@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from simstudy.core.samples import Array
+from simstudy.core.matrices import Matrix
 from simstudy.measures import empirical_se, model_se
 
 title = "Error of the model SE, %"
+best = 0
 
 
-def measure(estimate: Array, se: Array) -> tuple[float, float]:
+def measure(estimate: Matrix, se: Matrix) -> tuple[float, float]:
     (model, model_mcse), (empirical, empirical_mcse) = model_se.measure(se), empirical_se.measure(estimate)
     if not empirical:
         return np.nan, np.nan

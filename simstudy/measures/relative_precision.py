@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from simstudy.core.samples import Array
-from simstudy.measures import empirical_se
-from simstudy.measures._formulas import log_sd_covariance
+from simstudy.core.matrices import Matrix
+from simstudy.measures._formulas import empirical_sd, log_sd_covariance
 
 title = "Gain in precision, %"
+best = "highest"
 
 
-def measure(estimate: Array, reference: Array) -> tuple[float, float]:
-    (own, _), (theirs, _) = empirical_se.measure(estimate), empirical_se.measure(reference)
+def measure(estimate: Matrix, reference: Matrix) -> tuple[float, float]:
+    own, theirs = empirical_sd(estimate), empirical_sd(reference)
     if not own:
         return np.nan, np.nan
     ratio = (theirs / own) ** 2

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import seeds
-from simstudy.core.samples import Array, Indices
+from simstudy.core.matrices import Matrix, present
+from simstudy.core.samples import Indices
 from simstudy.errors import InputError, unknown
 from simstudy.plugins.loading import errors_located, first_line, keyword_parameters, load_module, required
 from simstudy.plugins.options import checked_options
@@ -18,6 +19,7 @@ from simstudy.plugins.options import checked_options
 BY_REPLICATE = "estimate", "se", "low", "high", "reference"  # (replicates, points)
 BY_POINT = "truth", "tolerance", "h0"  # (points,)
 _RESAMPLES, _MOST_LEFT_OUT = 500, 200
+Best = str | float | None  # "lowest", "highest", or the nearest to the "level" or to a number
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Measure:
     description: str
     title: str | None
     mcse: str  # how to get one, if the function does not return its own
+    best: Best  # the value that tables show in bold
 
     @classmethod
     def of(cls, module: ModuleType) -> "Measure":
@@ -43,26 +46,31 @@ class Measure:
             raise InputError(f"{where}: measure must be a function of at least one of {', '.join(BY_REPLICATE)}")
         if (mcse := getattr(module, "mcse", "bootstrap")) not in ("bootstrap", "jackknife"):
             raise InputError(f"{where}: {unknown('mcse', mcse, ['bootstrap', 'jackknife'])}")
+        best = getattr(module, "best", None)
+        if isinstance(best, str) and best not in ("lowest", "highest", "level"):
+            raise InputError(f"{where}: {unknown('best', best, ['lowest', 'highest', 'level', 'a number'])}")
+        best = best if isinstance(best, str | int | float) else None  # a function of that name is the file's own
         description = (module.__doc__ or "").partition("\n")[0]
-        return cls(path.stem, path, function, needs, parameters, description, getattr(module, "title", None), mcse)
+        title = getattr(module, "title", None)
+        return cls(path.stem, path, function, needs, parameters, description, title, mcse, best)
 
     def options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The checked options that differ from their defaults."""
         return checked_options(self.name, self.parameters, given)
 
-    def measured(self, replicates: Mapping[str, Array], options: Mapping[str, Any]) -> tuple[float, float]:
+    def measured(self, replicates: Mapping[str, Matrix], options: Mapping[str, Any]) -> tuple[float, float]:
         """Its value and MCSE, over the replicates that have all that it needs. NaN if fewer than two have."""
         if not all(name in replicates for name in self.needs):
             return np.nan, np.nan
-        missing = [np.isnan(replicates[name][:, 0]) for name in self.needs if name in BY_REPLICATE]
-        if len(rows := np.flatnonzero(~np.any(missing, axis=0))) < 2:
+        has = [present(replicates[name]) for name in self.needs if name in BY_REPLICATE]
+        if len(rows := np.flatnonzero(np.all(has, axis=0))) < 2:
             return np.nan, np.nan
 
         def on(rows: Indices) -> Any:
-            given = {n: replicates[n][rows] if n in BY_REPLICATE else replicates[n].copy() for n in self.needs}
+            given = {n: replicates[n][rows] if n in BY_REPLICATE else np.array(replicates[n]) for n in self.needs}
             with errors_located(self.path), np.errstate(divide="ignore", invalid="ignore"):
                 found = self.function(**given, **options)
-            return found if isinstance(found, tuple) else self._number(found, replicates["truth"].size)
+            return found if isinstance(found, tuple) else self._number(found, len(replicates["truth"]))
 
         if isinstance(found := on(rows), tuple):
             if len(found) != 2:
@@ -82,8 +90,8 @@ class Measure:
 
 
 def _bootstrap(on: Callable[[Indices], float], rows: Indices) -> float:
-    resamples = seeds.generator("mcse").choice(rows, (_RESAMPLES, len(rows)))
-    return float(np.std([on(each) for each in resamples], ddof=1))
+    rng = seeds.generator("mcse")
+    return float(np.std([on(rng.choice(rows, len(rows))) for _ in range(_RESAMPLES)], ddof=1))
 
 
 def _jackknife(on: Callable[[Indices], float], rows: Indices) -> float:

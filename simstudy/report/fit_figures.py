@@ -45,7 +45,7 @@ def roc_curves(rows: pd.DataFrame) -> Figure:
 def traces(quantities: Mapping[str, Array]) -> Figure:
     """Each quantity's chains, (chains, draws)."""
     figure, axes = style.panels(list(quantities), 3, 1.3, sharex=True)
-    colours = style.colours(f"chain {k + 1}" for k in range(len(next(iter(quantities.values())))))
+    colours = style.colours([f"chain {k + 1}" for k in range(len(next(iter(quantities.values()))))])
     for axis, chains in zip(axes, quantities.values(), strict=True):
         shown = np.arange(0, chains.shape[1], -(-chains.shape[1] // 400))
         for chain, colour in zip(chains, colours.values(), strict=True):

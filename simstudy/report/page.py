@@ -2,18 +2,25 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import jinja2
-
+from simstudy.progress import with_progress
 from simstudy.report.ownership import PAGE, ReportFolder
 from simstudy.report.style import styled
-from simstudy.report.tables import Table
+from simstudy.report.tables import Table, rendered
 
 MADE_BY = "simstudy"  # in a picture's metadata
+_SAVING: dict[str, dict[str, Any]] = {  # without dates, so that the same report has the same bytes
+    "png": {"metadata": {"Software": MADE_BY}, "pil_kwargs": {"compress_level": 3}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    "svg": {"metadata": {"Date": None}},
+    "tiff": {"pil_kwargs": {"compression": "tiff_lzw"}},
+}
+_PAGE_DPI = 200
 
 
 @dataclass(frozen=True)
@@ -29,31 +36,42 @@ class Section:
     text: str = ""
     plots: Sequence[Plot] = field(default_factory=list)
     tables: Sequence[Table] = field(default_factory=list)
+    paragraphs: Sequence[tuple[str, str]] = ()  # each with its opening words
+    layout: str = "open"  # or "folded", or "abreast" for tables side by side
 
 
-def render(plot: Plot) -> tuple[bytes, bytes]:
-    """A plot as PNG and PDF."""
-    png, pdf = io.BytesIO(), io.BytesIO()
+class Drawing(NamedTuple):
+    files: dict[str, bytes]  # by format
+    png: str  # for the page, in base 64
+    inches: float  # of width
+
+
+def render(plot: Plot, formats: Sequence[str] = ("png", "pdf"), dpi: int = _PAGE_DPI) -> Drawing:
+    saved = {}
     with styled():
         figure = plot.draw()
         figure.get_layout_engine().execute(figure)  # once, and not again for each format
         figure.set_layout_engine(None)
-        figure.savefig(png, format="png", metadata={"Software": MADE_BY}, pil_kwargs={"compress_level": 3})
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return png.getvalue(), pdf.getvalue()
+        for form, dots in dict.fromkeys([("png", _PAGE_DPI), *((form, dpi) for form in formats)]):
+            figure.savefig(file := io.BytesIO(), format=form, dpi=dots, **_SAVING[form])
+            saved[form, dots] = file.getvalue()
+    png = base64.b64encode(saved["png", _PAGE_DPI]).decode()
+    return Drawing({form: saved[form, dpi] for form in formats}, png, figure.get_figwidth())
 
 
-def html(title: str, notices: Sequence[str], sections: Sequence[Section], images: dict[str, str] | None = None) -> str:
-    """The whole page if `images` holds its plots, or else a fragment with the tables alone."""
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
-    template = environment.get_template("sections.html.jinja" if images is None else "page.html.jinja")
-    return template.render(title=title, notices=notices, sections=sections, images=images or {})
+def html(
+    title: str, notices: Sequence[str], sections: Sequence[Section], drawings: Mapping[str, Drawing] | None = None
+) -> str:
+    """A fragment, for a notebook, with those plots that have been drawn."""
+    return rendered("sections.html.jinja", title=title, notices=notices, sections=sections, drawings=drawings or {})
 
 
 def text(title: str, notices: Sequence[str], sections: Sequence[Section]) -> str:
     """The page's words and tables, for a terminal."""
-    parts = [part for each in sections for part in [each.text, *(table.text() for table in each.tables)] if part]
-    return "\n\n".join([title, *parts, *notices])
+    parts = [title]
+    for each in sections:
+        parts += [each.text, *map(" ".join, each.paragraphs), *(table.text() for table in each.tables)]
+    return "\n\n".join([*filter(None, parts), *notices])
 
 
 def write_page(
@@ -61,20 +79,25 @@ def write_page(
     title: str,
     notices: Sequence[str],
     sections: Sequence[Section],
-    each: Callable[..., Iterable[tuple[bytes, bytes]]] = map,
+    each: Callable[..., Iterable[Drawing]] = map,
+    *,
+    formats: Sequence[str] = ("png", "pdf"),
+    dpi: int = _PAGE_DPI,
+    others: Mapping[str, str] = {},
 ) -> Path:
     """Write report.html, figures/ and tables/, and remove what only an earlier report wrote.
 
-    `each` maps `render` over the plots, perhaps in parallel.
+    `each` maps `render` over the plots, perhaps in parallel. `others` holds further files, by their paths.
     """
     plots = [plot for section in sections for plot in section.plots]
-    files, images = dict[str, bytes](), {}
-    for plot, (png, pdf) in zip(plots, each(render, plots), strict=True):
-        files |= {f"figures/{plot.name}.png": png, f"figures/{plot.name}.pdf": pdf}
-        images[plot.name] = base64.b64encode(png).decode()
+    files, drawings = {name: content.encode() for name, content in others.items()}, {}
+    drawn = with_progress(each(partial(render, formats=formats, dpi=dpi), plots), len(plots), "figures drawn")
+    for plot, drawing in zip(plots, drawn, strict=True):
+        files |= {f"figures/{plot.name}.{form}": content for form, content in drawing.files.items()}
+        drawings[plot.name] = drawing
     for table in (table for section in sections for table in section.tables):
         forms = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
         files |= {f"tables/{table.name}.{suffix}": content.encode() for suffix, content in forms.items()}
-    files[PAGE] = html(title, notices, sections, images).encode()
-    folder.write(files)
+    page = rendered("page.html.jinja", title=title, notices=notices, sections=sections, drawings=drawings, is_page=True)
+    folder.write(files | {PAGE: page.encode()})
     return folder.page

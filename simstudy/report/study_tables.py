@@ -1,87 +1,71 @@
-"""The tables of a study."""
+"""A study's other tables: the truth, diagnostics, failures, warnings, and the paper's findings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from simstudy.paper import findings
 from simstudy.paper.claims import CLAIMS
-from simstudy.report.style import SCORES
-from simstudy.report.tables import Table, number, with_mcse
-from simstudy.scoring.results import Results
+from simstudy.report.score_tables import key_columns, room_of, score_table
+from simstudy.report.selection import Selection
+from simstudy.report.tables import Table, number
+from simstudy.scoring.scores import Scores
 from simstudy.study.keys import KEY, Key, replay_command
 
-_COUNTS = {
-    "n": "Fits",
-    "n_failed": "Failed",
-    "n_not_applicable": "Not applicable",
-    "n_missing": "Missing",
-    "n_warned": "Warned",
-}
+FINDINGS = (
+    "The claims of the paper's section 5.3, by criteria of ours that were fixed in advance. A claim holds if"
+    " every check clears its bound by 2 MCSE, and does not if one misses by more than chance allows."
+    " IV_negated is checked beside IV, but counts in no verdict."
+)
 _MOST_FAILURES = 200
 
 
-def _cells(rows: pd.DataFrame) -> dict[str, pd.Series]:
-    size = rows["n_healthy"].astype(str) + "x" + rows["n_diseased"].astype(str)
-    return {"Scenario": rows["scenario"], "Size": size, "Estimator": rows["estimator"]}
+def other_tables(view: Selection) -> Iterator[Table]:
+    yield _truth_table(view)
+    if len(rows := view.rows(view.results.diagnostics)):
+        columns = {"mean": "Mean", "median": "Median", "rejection": "Rejection"}
+        caption = "The estimators' own diagnostics (MCSE)."
+        yield score_table(view, "diagnostics", caption, rows, columns, within=["diagnostic"])
 
 
-def score_table(name: str, caption: str, rows: pd.DataFrame, columns: dict[str, str] = SCORES) -> Table:
-    """Means with their MCSE, and the counts behind them."""
-    means = {title: list(map(with_mcse, rows[key], rows[f"{key}_mcse"])) for key, title in columns.items()}
-    estimand = {"Estimand": rows["estimand"]} if "estimand" in rows and rows["estimand"].nunique() > 1 else {}
-    counts = {
-        title: rows[key]
-        for key, title in _COUNTS.items()
-        if key in rows and (key not in ("n_missing", "n_warned") or rows[key].any())
-    }
-    return Table(name, caption, pd.DataFrame({**_cells(rows), **estimand, **means, **counts}), rows)
-
-
-def other_tables(results: Results) -> Iterator[Table]:
-    yield _truth_table(results)
-    if len(rows := results.diagnostics):
-        columns = {"mean": "Mean"} | ({"rejection": "Rejection"} if rows["rejection"].notna().any() else {})
-        table = score_table("diagnostics", "The estimators' own diagnostics (MCSE).", rows, columns)
-        table.shown.insert(3, "Diagnostic", rows["diagnostic"])
-        table.shown.insert(5, "Median", rows["median"].map(lambda median: number(median, 4)))
-        yield table
-
-
-def _truth_table(results: Results) -> Table:
-    titles = {label: entry.title for label, entry in results.study.estimands.items()}
+def _truth_table(view: Selection) -> Table:
     rows = pd.DataFrame(
         {
             "Scenario": scenario,
-            **{titles[label]: values[0] for label, values in truth.values.items() if len(values) == 1},
+            **{title: truth.values[k][0] for k, title in view.estimands.items() if len(truth.values.get(k, ())) == 1},
             "Numerical error": truth.error,
             "Pooled AUC": truth.pooled_auc,
             "Error of the pooled ROC": truth.pooled_error,
         }
-        for scenario, truth in results.truths.items()
+        for scenario, truth in ((label, view.results.truths[label]) for label in view.scenarios)
     )
     shown = {name: rows[name].map(lambda value: number(value, 6)) for name in rows.columns[1:]}
-    errors = {name: rows[name].map("{:.0e}".format) for name in ("Numerical error", "Error of the pooled ROC")}
-    return Table("truth", "The true values of the estimands that are one number.", rows.assign(**shown | errors), rows)
+    shown |= {name: rows[name].map("{:.0e}".format) for name in ("Numerical error", "Error of the pooled ROC")}
+    shown["Scenario"] = rows["Scenario"].map(view.scenarios)
+    caption = "The true values of the estimands that are one number."
+    return Table("truth", caption, rows.assign(**shown), rows, room=room_of(view))
 
 
-def failure_table(results: Results) -> Table:
-    keys = map(Key._make, results.failures[KEY].itertuples(index=False))
-    rows = results.failures.assign(replay=[replay_command(results.folder, key) for key in keys])
-    first = rows.head(_MOST_FAILURES)
-    shown = pd.DataFrame(
-        {**_cells(first), "Replicate": first["replicate"], "Cause": first["message"], "To replay": first["replay"]}
-    )
-    return Table(
-        "failures", f"Failed fits: {len(first)} of {len(rows)}. The CSV file has all, with tracebacks.", shown, rows
-    )
+def failure_tables(view: Selection) -> Iterator[Table]:
+    if len(rows := view.rows(view.results.failures)):
+        fits = map(Key._make, rows[KEY].itertuples(index=False))
+        rows = rows.assign(replay=[replay_command(view.results.folder, key) for key in fits])
+        first = rows.head(_MOST_FAILURES)
+        shown = {name.title(): key_columns(view, first)[name] for name in ("scenario", "size", "estimator")}
+        shown |= {"Replicate": first["replicate"], "Cause": first["message"], "To replay": first["replay"]}
+        caption = f"Failed fits: {len(first)} of {len(rows)}. The CSV file has all, with tracebacks."
+        yield Table("failures", caption, pd.DataFrame(shown), rows, keys=4, room=room_of(view))
 
 
-def warning_table(results: Results) -> Table:
-    rows = results.warnings.groupby(["estimator", "message"], observed=True).size().rename("fits").reset_index()
-    rows = rows.sort_values("fits", ascending=False, kind="stable")
-    shown = rows.head(_MOST_FAILURES).set_axis(["Estimator", "Warning", "Fits"], axis=1)
-    return Table("warnings", f"Warnings: the commonest {len(shown)} of {len(rows)}. The CSV file has all.", shown, rows)
+def warning_tables(view: Selection) -> Iterator[Table]:
+    if len(rows := view.rows(view.results.warnings)):
+        rows = rows.groupby(["estimator", "message"], observed=True).size().rename("fits").reset_index()
+        rows = rows.sort_values("fits", ascending=False, kind="stable")
+        shown = rows.assign(estimator=rows["estimator"].map(view.estimators)).head(_MOST_FAILURES)
+        caption = f"Warnings: the commonest {len(shown)} of {len(rows)}. The CSV file has all."
+        yield Table(
+            "warnings", caption, shown.set_axis(["Estimator", "Warning", "Fits"], axis=1), rows, room=room_of(view)
+        )
 
 
 def _describe(check: pd.Series) -> str:
@@ -101,9 +85,8 @@ def _verdict(checks: pd.DataFrame) -> str:
     return f"{verdict} ({', '.join(deciding)})" if verdict in (findings.FAILS, findings.CLOSE) else verdict
 
 
-def finding_tables(scores: pd.DataFrame, notice: str) -> list[Table]:
-    judged = findings.judge(scores)
-    rows = []
+def finding_tables(cells: Iterable[Scores], notice: str) -> list[Table]:
+    judged, rows = findings.judge(cells), []
     for k, claim in enumerate(CLAIMS, 1):
         counted = judged[(judged["claim"] == k) & judged["counted"]]
         published, swapped = (counted[counted["sampler"] == sampler] for sampler in findings.SAMPLERS)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import textwrap
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:  # matplotlib loads with the first figure, so that text output
     from matplotlib.figure import Figure
 
 WIDTH = 7.2  # inches: a journal's two columns
+FONT = 7.5  # points. Layouts are in inches at this size, and grow with a larger one
+LETTER = 0.058  # inches
 # Okabe and Ito's colour-blind-safe palette for the built-ins, and Tol's for the rest.
 _BUILT_IN = {
     "pooled": "#8C8C8C",
@@ -28,7 +30,7 @@ _BUILT_IN = {
 }
 _SPARE = ["#AA4499", "#999933", "#44AA99", "#661100", "#6699CC", "#DDCC77", "#CC6677", "#88CCEE", "#663333"]
 _RC: Any = {
-    "font.size": 7.5,
+    "font.size": FONT,
     "axes.titlesize": 7.5,
     "axes.titlepad": 3,
     "axes.titley": 1.0,
@@ -42,6 +44,8 @@ _RC: Any = {
     "lines.markersize": 3,
     "pdf.fonttype": 42,
     "savefig.dpi": 200,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "simstudy",
     "text.parse_math": False,  # users' labels stay text
     **{
         f"{axis}tick.{key}": value
@@ -60,17 +64,37 @@ def styled() -> AbstractContextManager:
     return matplotlib.rc_context(_RC)
 
 
-def colours(labels: Iterable[str]) -> dict[str, str]:
+def colours(labels: Collection[str]) -> dict[str, str]:
     """A colour for each estimator. A built-in's is the same in every study."""
-    spare = itertools.cycle(_SPARE)
-    return {label: _BUILT_IN.get(label) or next(spare) for label in labels}
+    others = [label for label in labels if label not in _BUILT_IN]
+    own = _BUILT_IN | dict(zip(others, distinct(_SPARE, len(others)), strict=True))
+    return {label: own[label] for label in labels}
+
+
+def distinct(palette: Sequence[Any], count: int) -> list[Any]:
+    """The palette's first colours or, if it has too few, evenly spaced hues."""
+    if count <= len(palette):
+        return list(palette[:count])
+    import seaborn
+
+    return seaborn.color_palette("husl", count).as_hex()
+
+
+def font_scale() -> float:
+    import matplotlib
+
+    return matplotlib.rcParams["font.size"] / FONT
+
+
+def wrapped(text: str, inches: float) -> str:
+    return "\n".join(textwrap.fill(line, max(int(inches / LETTER), 6)) for line in text.splitlines())
 
 
 def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing: Any) -> tuple[Figure, Any]:
     """A figure with `height` inches a row, and its axes as a matrix."""
     from simstudy.report.canvas import Canvas
 
-    figure = Canvas(figsize=(width, rows * height + 0.75), layout="constrained")
+    figure = Canvas(figsize=(width * font_scale(), (rows * height + 0.75) * font_scale()), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
 
 
@@ -92,15 +116,19 @@ def finish(figure: Figure, x: str, y: str, legend: Mapping[str, Any] | None = No
     """Label the axes, and put a legend above. A legend entry is a colour, or a line's properties."""
     from matplotlib.lines import Line2D
 
+    width, height = figure.get_size_inches() / font_scale()
     if x:
-        figure.supxlabel(x)
+        figure.supxlabel(wrapped(x, 0.9 * width))
     if y:
-        figure.supylabel(y)
+        figure.supylabel(wrapped(y, 0.9 * height), multialignment="center")
     if legend:
         looks = (look if isinstance(look, dict) else {"color": look, "linewidth": 5} for look in legend.values())
         handles = [Line2D([], [], solid_capstyle="butt", **look) for look in looks]
-        fitting = max(int(figure.get_figwidth() / (0.42 + 0.062 * sum(map(len, legend)) / len(legend))), 1)
+        lengths = [len(label) for label in legend]
+        longest = sum(lengths) / len(legend) if 0.4 * len(legend) + LETTER * sum(lengths) < width else max(lengths)
+        fitting = max(int(width / (0.4 + LETTER * longest)), 1)
         columns = math.ceil(len(legend) / math.ceil(len(legend) / fitting))
+        figure.set_figheight((height + 0.15 * (math.ceil(len(legend) / columns) - 1)) * font_scale())
         figure.legend(
             handles, list(legend), loc="outside upper center", ncols=columns, handlelength=1.5, columnspacing=1.2
         )

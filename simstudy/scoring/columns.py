@@ -26,7 +26,7 @@ TABLE_COLUMNS = {
     *COUNTS,
     *(name + suffix for name in [*SCORES, *BUILT_IN_MEASURES, "mean", "waic", "lpml"] for suffix in ("", "_mcse")),
     *("method", "status", "point", "at", "estimate", "se", "low", "high", "truth"),
-    *("diagnostic", "median", "message", "traceback", "replay"),
+    *("along", "diagnostic", "median", "message", "traceback", "replay"),
 }
 
 
@@ -49,9 +49,20 @@ class Parameters:
                 values = _column({label: own.get(name) for label, own in parameters.items()})
                 self._columns[name if free else f"{key}_{name}"] = key, values
 
+    def names(self, key: str) -> list[str]:
+        """Those of the `scenario`, or of the `estimator`."""
+        return [name for name, (own, _) in self._columns.items() if own == key]
+
+    def values(self, name: str) -> pd.Series:
+        """By the label of the scenario, or of the estimator."""
+        return self._columns[name][1]
+
     def added_to(self, table: pd.DataFrame) -> pd.DataFrame:
         """After its other columns."""
-        columns = {name: values.reindex(table[key]).array for name, (key, values) in self._columns.items()}
+        columns = {}
+        for name, (key, values) in self._columns.items():
+            labels = table[key].astype("category").cat
+            columns[name] = values.reindex(labels.categories).array.take(labels.codes)
         return table.assign(**columns)
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.core.samples import Array
+from simstudy.core.matrices import Matrix, blocks
 from simstudy.errors import InputError
 from simstudy.files import write_atomically
 from simstudy.messages import say
 from simstudy.plugins.options import exact
 from simstudy.plugins.sources import digest
 from simstudy.scoring.cells import Replicates
-from simstudy.scoring.columns import BUILT_IN_MEASURES, GROUP
+from simstudy.scoring.columns import BUILT_IN_MEASURES
 from simstudy.study.spec import Study
 
 SAVED_MEASURES = "measures.json"
@@ -37,15 +37,17 @@ class UsersMeasures:
             except InputError as reason:
                 self._lacking[label] = str(reason)
 
-    def measured(self, arguments: Mapping[str, Array]) -> Iterator[tuple[str, tuple[float, float]]]:
+    def measured(self, arguments: Mapping[str, Matrix]) -> Iterator[tuple[str, tuple[float, float]]]:
         for label, entry in self._study.measures.items():
             key = hashlib.sha256(digest(entry.source, exact(entry.options), list(arguments)).encode())
             for values in arguments.values():
-                key.update(values.tobytes())
+                for (block,) in blocks(values) if len(values.shape) > 1 else [[np.asarray(values)]]:
+                    key.update(block.tobytes())
             name = key.hexdigest()[:24]
             if label in self._files:
                 with (file := self._files[label]).watched():
-                    self._new[name] = file.plugin.measured(arguments, file.plugin.options(entry.options))
+                    whole = {n: np.asarray(each) if n in file.plugin.needs else each for n, each in arguments.items()}
+                    self._new[name] = file.plugin.measured(whole, file.plugin.options(entry.options))
             elif name not in self._saved and label in self._lacking:
                 say(f"The measure {label} is not saved for some fits, and is NaN there: {self._lacking.pop(label)}")
             yield label, self._new.get(name) or self._saved.get(name, (np.nan, np.nan))
@@ -55,19 +57,16 @@ class UsersMeasures:
             write_atomically(self._path, json.dumps(self._saved | self._new).encode())
 
 
-def measures_of(replicates: Replicates, versus: str | None, users: UsersMeasures) -> Iterator[dict[str, Any]]:
-    """A row for each estimator that has any value."""
-    rows, truth = replicates.by_estimator(), np.array(replicates.truth.values)
-    shared = {"truth": truth, "tolerance": replicates.tolerance}
+def measures_of(replicates: Replicates, estimator: str, versus: str | None, users: UsersMeasures) -> dict[str, float]:
+    """Each measure and its MCSE."""
+    arguments: dict[str, Matrix] = replicates.fits[estimator]._asdict()
+    arguments |= {"truth": replicates.true_values, "tolerance": replicates.tolerance}
     if replicates.entry.h0 is not None:
-        shared["h0"] = np.full(truth.shape, replicates.entry.h0)
-    if versus in rows:
-        shared["reference"] = replicates.values[0, rows[versus]]
-    keys = {name: replicates.keys[name].iloc[0] for name in GROUP}
-    for estimator, own in rows.items():
-        arguments = dict(zip(["estimate", "se", "low", "high"], replicates.values[:, own], strict=True)) | shared
-        found = {name: measure.measured(arguments, {}) for name, measure in BUILT_IN_MEASURES.items()}
-        row = {**keys, "estimator": estimator}
-        for name, (value, mcse) in (found | dict(users.measured(arguments))).items():
-            row |= {name: value, f"{name}_mcse": mcse}
-        yield row
+        arguments["h0"] = np.full(len(replicates.true_values), replicates.entry.h0)
+    if versus in replicates.fits:
+        arguments["reference"] = replicates.fits[versus].estimate
+    found = {name: measure.measured(arguments, {}) for name, measure in BUILT_IN_MEASURES.items()}
+    row: dict[str, float] = {}
+    for name, (value, mcse) in (found | dict(users.measured(arguments))).items():
+        row |= {name: value, f"{name}_mcse": mcse}
+    return row

@@ -1,22 +1,29 @@
 """Everything that is derived from a folder's fits."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cached_property
+from itertools import chain, groupby
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
+from simstudy.core.matrices import Scratch
 from simstudy.errors import InputError, unknown
-from simstudy.files import write_atomically
-from simstudy.scoring.cells import replicates_of
-from simstudy.scoring.columns import BUILT_IN_MEASURES, GROUP, SCORES, Parameters
-from simstudy.scoring.diagnostics import numeric_diagnostics, summarised
+from simstudy.files import replaced_file
+from simstudy.progress import with_progress
+from simstudy.scoring.assembling import Assembler
+from simstudy.scoring.cells import Replicates, replicates_of
+from simstudy.scoring.columns import BUILT_IN_MEASURES, COUNTS, GROUP, SCORES
+from simstudy.scoring.diagnostics import notes_of, summarised
 from simstudy.scoring.measuring import SAVED_MEASURES, UsersMeasures, measures_of
-from simstudy.scoring.scores import bands_of, estimates_of, scores_of
-from simstudy.scoring.summary import summarise
+from simstudy.scoring.scores import Columns, Scores, band_of, estimates_of, scores_of
+from simstudy.scoring.summary import MEANS, counts_of, means_of
 from simstudy.simulation.record import Truth
 from simstudy.store.folder import STUDY_FILE, read_study
 from simstudy.store.parts import PartsMoved, Store, has_columns
@@ -29,7 +36,8 @@ T = TypeVar("T")
 _ATTEMPTS = 5
 _SAVED = "scores", "summary", "curves", "diagnostics"
 _SCORE_COLUMNS = [*CELL, "estimator", "replicate", "estimand", *SCORES]
-_CURVE_COLUMNS = [*GROUP, "at", "truth", "mean", "low", "high", "coverage", "point"]
+_CURVE_COLUMNS = [*GROUP, "at", "truth", "mean", "low", "high", "coverage", "point", "along"]
+_FAILURE_COLUMNS = [*KEY, "message", "traceback"]
 _ESTIMATE_COLUMNS = [*KEY, "estimand", "status", "point", "at", "estimate", "se", "low", "high", "truth"]
 
 
@@ -42,7 +50,7 @@ class Results:
     truths: dict[str, Truth]
     counts: dict[str, int]  # of fits, by status
     versions: dict[str, list[str]]  # of each package that the fits ran under
-    scores: pd.DataFrame
+    cells: list[Scores]  # what `scores` is made from, when it is asked for
     summary: pd.DataFrame
     curves: pd.DataFrame
     diagnostics: pd.DataFrame
@@ -53,38 +61,58 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results of {self.study.name} in {self.folder}: {self.counts}>"
 
+    @cached_property
+    def assembler(self) -> Assembler:
+        return Assembler(self.study, self.truths)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row for each fit and estimand."""
+        return pd.concat(self.scores_in_parts(self.cells, self.study.replicates), ignore_index=True)
+
+    def scores_in_parts(self, cells: Sequence[Scores], replicates: int) -> Iterator[pd.DataFrame]:
+        """Those of some cells' first replicates, in parts that have the same columns."""
+        return self.assembler.in_parts((piece for each in cells for piece in each.pieces(replicates)), _SCORE_COLUMNS)
+
     @property
     def criteria(self) -> pd.DataFrame:
         """Each fit's WAIC and LPML."""
-        own = (
-            self.fit_diagnostics.reindex(columns=[*KEY, "waic", "lpml"])
-            .dropna(subset=["waic", "lpml"], how="all")
-            .reset_index(drop=True)
-        )
-        return Parameters(self.study).added_to(own)
+        own = self.fit_diagnostics.reindex(columns=[*KEY, "waic", "lpml"]).dropna(subset=["waic", "lpml"], how="all")
+        return self.assembler.finished(own.reset_index(drop=True))
 
-    def estimates(self, *estimands: str) -> pd.DataFrame:
-        """A row for each fit and point of these estimands, or of all: its estimate, SE and limits, and the truth."""
-        return _retried(lambda: pd.concat(self.estimates_by_cell(estimands), ignore_index=True))
+    def estimates(self, *estimands: str, replicates: int | None = None) -> pd.DataFrame:
+        """A row for each fit and point of these estimands, or of all: its estimate, SE and limits, and the truth.
 
-    def estimates_by_cell(self, estimands: Sequence[str]) -> Iterator[pd.DataFrame]:
-        """The same in pieces, which have the same columns. The first is empty."""
+        With `replicates`, of just the first so many.
+        """
+        return _retried(lambda: pd.concat(self.estimates_by_cell(estimands, replicates), ignore_index=True))
+
+    def estimates_by_cell(self, estimands: Sequence[str], replicates: int | None = None) -> Iterator[pd.DataFrame]:
+        """The same in parts, which have the same columns. The first is empty."""
         for label in (label for label in estimands if label not in self.study.estimands):
             raise unknown("estimand in this study,", label, self.study.estimands)
-        labels = list(dict.fromkeys(estimands or self.study.estimands))
-        store, parameters = Store(self.folder, repair=False), Parameters(self.study)
-        places = _places(self.truths, labels)
-        kinds = {**_kinds(self.study), "status": plan.STATUS, **places}
-        columns = [*_ESTIMATE_COLUMNS, *places]
-        yield parameters.added_to(_joined([], columns, kinds))
-        for each in replicates_of(store, self.study, plan.ledger(self.study, store), self.truths, labels):
-            yield parameters.added_to(_joined([estimates_of(each)], columns, kinds))
+        labels, store = list(dict.fromkeys(estimands or self.study.estimands)), Store(self.folder, repair=False)
+        if replicates is not None and replicates < 1:
+            raise InputError(f"replicates cannot be {replicates}: give 1 or more")
+        study = self.study.model_copy(update={"replicates": min(self.study.replicates, replicates or plan.MOST_FITS)})
+        cells = replicates_of(store, study, plan.ledger(study, store), self.truths, labels)
+        pieces, places = (piece for each in cells for piece in estimates_of(each)), self.assembler.places(labels)
+        return self.assembler.in_parts(pieces, [*_ESTIMATE_COLUMNS, *places], places)
 
     def save(self) -> None:
         for name in _SAVED:
-            table = getattr(self, name)
-            text = dict.fromkeys(table.select_dtypes("category"), "str")
-            write_atomically(self.folder / f"{name}.parquet", table.astype(text).to_parquet(index=False))
+            is_long = name == "scores"
+            parts = self.scores_in_parts(self.cells, self.study.replicates) if is_long else [getattr(self, name)]
+            tables = map(_as_arrow, parts)
+            first = next(tables)
+            with replaced_file(self.folder / f"{name}.parquet") as file, pq.ParquetWriter(file, first.schema) as writer:
+                for table in chain([first], tables):
+                    writer.write_table(table)
+
+
+def _as_arrow(table: pd.DataFrame) -> pa.Table:
+    text = dict.fromkeys(table.select_dtypes("category"), "str")
+    return pa.Table.from_pandas(table.astype(text), preserve_index=False)
 
 
 def require_own_tables(folder: Path) -> None:
@@ -122,62 +150,57 @@ def _retried(read: Callable[[], T]) -> T:
 
 
 def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], users: UsersMeasures) -> Results:
-    fits, kinds = plan.ledger(study, store), _kinds(study)
-    scores, curves, measures = [], [], list[dict]()
-    for each in replicates_of(store, study, fits, truths, list(study.estimands)):
-        scores.append(scores_of(each))
-        measures += measures_of(each, study.versus, users)
-        if len(each.truth.values) > 1 and not each.entry.part_of:
-            curves.append(bands_of(each))
-    made = fits[fits["current"]]
-    notes = store.read(made["row"], ["diagnostics", "dropped", "warnings"])
-    fits["dropped"] = pd.Series(notes["dropped"].to_numpy(), made.index)
-    warned = pd.Series(notes["warnings"].to_pandas().array, made.index).explode().dropna()
-    fits["warned"] = fits.index.isin(warned.index)
-    keys, diagnostics = made[KEY].reset_index(drop=True), numeric_diagnostics(notes["diagnostics"].to_pylist())
-    all_scores, places = _joined(scores, _SCORE_COLUMNS, kinds), _places(truths, study.estimands)
+    fits, assembler = plan.ledger(study, store), Assembler(study, truths)
+    cells, means, bands, kept = list[Scores](), list[Columns](), list[Columns](), Scratch()
+    found = replicates_of(store, study, fits, truths, list(study.estimands))
+    for _, own in with_progress(groupby(found, lambda each: each.cell), len(study.cells), "cells scored"):
+        for each in own:
+            cells.append(_scored(each, kept))
+            means += _means(each, cells[-1], study.versus, users)
+            if len(each.truth.values) > 1 and not each.entry.part_of:
+                bands += [band_of(each, estimator) for estimator in each.fits]
+    notes = notes_of(store, fits)
+    counts = counts_of(study, truths, fits.assign(dropped=notes.dropped, warned=fits.index.isin(notes.warnings.index)))
     measured = [name + end for name in [*BUILT_IN_MEASURES, *study.measures] for end in ("", "_mcse")]
-    summary = summarise(study, truths, all_scores, fits).astype(kinds)
-    tables = (
-        all_scores,
-        summary.merge(_joined([pd.DataFrame(measures)], [*GROUP, *measured], kinds), how="left", on=GROUP),
-        _joined(curves, [*_CURVE_COLUMNS, *places], kinds | places),
-        summarised(keys, diagnostics, study.level),
-        keys.join(diagnostics.rename(columns={name: f"diagnostic_{name}" for name in KEY}))[
-            diagnostics.notna().any(axis=1)
-        ].reset_index(drop=True),
-        fits.loc[warned.index, KEY].assign(message=warned.astype("str").array).reset_index(drop=True),
-        store.read(plan.failed_rows(study, fits), [*KEY, "message", "traceback"]).to_pandas(),
-    )
+    kinds = {name: assembler.kinds[name] for name in GROUP}
+    values = pd.DataFrame(means, columns=[*GROUP, *MEANS, *measured]).astype(dict.fromkeys(MEANS + measured, float))
+    summary = counts.astype(kinds).merge(values.astype(kinds), how="left", on=GROUP).fillna({"n": 0, "n_intervals": 0})
+    places, diagnostics = assembler.places(study.estimands), notes.diagnostics
+    named = diagnostics.rename(columns={name: f"diagnostic_{name}" for name in KEY})
     return Results(
-        folder, study, truths, plan.tally(fits), _versions(store, made), *map(Parameters(study).added_to, tables)
+        folder,
+        study,
+        truths,
+        counts=plan.tally(fits),
+        versions=_versions(store, fits.loc[fits["current"], "row"]),
+        cells=cells,
+        summary=assembler.finished(summary[[*GROUP, *MEANS, *COUNTS[2:], *measured]], {"n": int, "n_intervals": int}),
+        curves=assembler.whole(bands, [*_CURVE_COLUMNS, *places], places | {"along": "str"}),
+        diagnostics=assembler.finished(summarised(fits.loc[diagnostics.index, KEY], diagnostics, study.level)),
+        fit_diagnostics=assembler.finished(fits.loc[diagnostics.index, KEY].join(named).reset_index(drop=True)),
+        warnings=assembler.finished(
+            fits.loc[notes.warnings.index, KEY].assign(message=notes.warnings.array).reset_index(drop=True)
+        ),
+        failures=assembler.finished(store.read(plan.failed_rows(study, fits), _FAILURE_COLUMNS).to_pandas()),
     )
 
 
-def _versions(store: Store, fits: pd.DataFrame) -> dict[str, list[str]]:
-    names = store.index["provenance"].iloc[fits["row"].astype(int)].dropna().unique()
+def _scored(replicates: Replicates, kept: Scratch) -> Scores:
+    scores = {}
+    for estimator, fits in replicates.fits.items():
+        scores[estimator] = kept.matrix(len(fits.estimate), len(SCORES))
+        scores[estimator][:] = scores_of(fits, replicates.true_values, replicates.tolerance)
+    return Scores(replicates.cell, replicates.estimand, len(replicates.true_values) == 1, scores)
+
+
+def _means(replicates: Replicates, scores: Scores, versus: str | None, users: UsersMeasures) -> Iterator[Columns]:
+    """Each estimator's row of the summary."""
+    for estimator, own in scores.of.items():
+        keys = replicates.cell._asdict() | {"estimator": estimator, "estimand": replicates.estimand}
+        yield keys | means_of(np.asarray(own), scores.is_number) | measures_of(replicates, estimator, versus, users)
+
+
+def _versions(store: Store, rows: pd.Series) -> dict[str, list[str]]:
+    names = store.index["provenance"].array.take(rows.to_numpy(int)).dropna().unique()
     found = sorted({each for name in names for each in store.provenance[name].packages.items()})
     return {package: [version for _, version in own] for package, own in groupby(found, lambda each: each[0])}
-
-
-def _kinds(study: Study) -> dict[str, object]:
-    """The keys' types. Labels are in the study's order."""
-    labels = {name: pd.CategoricalDtype(list(study.entries(name))) for name in ("scenario", "estimator", "estimand")}
-    return {**labels, "n_healthy": int, "n_diseased": int}
-
-
-def _places(truths: dict[str, Truth], estimands: Collection[str]) -> dict[str, object]:
-    """The columns that say at which covariates a value lies, where `at` does not, with their types."""
-    kinds: dict[str, object] = {}
-    for truth in truths.values():
-        for own in (truth.estimands[label] for label in estimands if label in truth.estimands):
-            for name, column in own.other_places.items():
-                kinds[name] = "str" if isinstance(column[0], str) or kinds.get(name) == "str" else float
-    return kinds
-
-
-def _joined(tables: list[pd.DataFrame], columns: list[str], kinds: dict[str, object]) -> pd.DataFrame:
-    tables = [table for table in tables if len(table)] or [pd.DataFrame(columns=columns, dtype=float)]
-    kinds = {**kinds, "replicate": int, "point": int}
-    table = pd.concat(tables, ignore_index=True).reindex(columns=columns)
-    return table.astype({name: kind for name, kind in kinds.items() if name in columns})

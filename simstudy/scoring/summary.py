@@ -1,65 +1,88 @@
 """Averages over replicates, with their Monte Carlo standard errors (MCSE)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simstudy.scoring.columns import COUNTS, GROUP, SCORES
+from simstudy.core.samples import Array
+from simstudy.scoring.columns import GROUP, SCORES
+from simstudy.scoring.scores import Scores
 from simstudy.simulation.record import Truth
 from simstudy.study.keys import CELL
-from simstudy.study.plan import UNFINISHED, has_values, status_of
+from simstudy.study.plan import UNFINISHED, by_cell, has_values, status_of
 from simstudy.study.spec import Study
 
+MEANS = [*(score + end for score in SCORES for end in ("", "_mcse")), "n", "n_intervals"]
 
-def linearised(scores: pd.DataFrame, truths: Mapping[str, Truth], column: str = "ermse") -> pd.Series:
+
+def linearised(ermse: Array, is_number: bool) -> Array:
     """ERMSEs whose mean is the summary's value, and whose standard error is its MCSE.
 
     A single value's summary is R = sqrt(mean(e^2)). By the delta method a replicate counts as (R + e^2 / R) / 2.
     """
-    kinds = scores.groupby(["scenario", "estimand"], observed=True)
-    is_curve = np.array([len(truths[s].estimands[label].values) > 1 for s, label in kinds.size().index], bool)
-    squares = scores[column] ** 2
-    root = np.sqrt(squares.groupby([scores[name] for name in GROUP], observed=True).transform("mean"))
-    return scores[column].where(is_curve[kinds.ngroup()] | (root == 0), (root + squares / root) / 2)
+    root = np.sqrt(mean_and_mcse(ermse**2)[0]) if is_number else 0
+    return (root + ermse**2 / root) / 2 if root else ermse
 
 
-def _means(scores: pd.DataFrame) -> pd.DataFrame:
-    groups = scores.groupby(GROUP, observed=True)[SCORES]
-    mean, mcse, count = groups.mean(), groups.sem(), groups.count()
-    columns = {name: values for s in SCORES for name, values in [(s, mean[s]), (f"{s}_mcse", mcse[s])]}
-    return pd.DataFrame({**columns, "n": count["ermse"], "n_intervals": count["coverage"]}).reset_index()
+def mean_and_mcse(values: Array) -> tuple[float, float]:
+    """Of those that are not NaN."""
+    if (n := len(values := values[~np.isnan(values)])) < 2:
+        return values[0] if n else np.nan, np.nan
+    mean = values[0] + (values - values[0]).mean()  # exact if they are all the same
+    return mean, np.sqrt(np.square(values - mean).sum() / (n - 1) / n)
 
 
-def summarise(study: Study, truths: Mapping[str, Truth], scores: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
+def means_of(scores: Array, is_number: bool, less: Array | None = None) -> dict[str, Any]:
+    """The MEANS of (replicates, SCORES), or of their differences from another estimator's on the same datasets."""
+    both = ~np.isnan(scores[:, 0] if less is None else scores[:, 0] + less[:, 0])
+
+    def column(of: Array, k: int) -> Array:
+        return linearised(of[both, k], is_number) if SCORES[k] == "ermse" else of[both, k]
+
+    row: dict[str, Any] = {"n": both.sum()}
+    for k, score in enumerate(SCORES):
+        values = column(scores, k) if less is None else column(scores, k) - column(less, k)
+        row[score], row[f"{score}_mcse"] = mean_and_mcse(values)
+        if score == "coverage":
+            row["n_intervals"] = np.count_nonzero(~np.isnan(values))
+    return row
+
+
+def counts_of(study: Study, truths: Mapping[str, Truth], fits: pd.DataFrame) -> pd.DataFrame:
     """A row for each scenario, size, estimator and estimand, even one that no fit has scored. `fits` is the ledger."""
-    keys, counted = [*CELL, "estimator"], {}
-    groups = fits.groupby(keys, observed=True, sort=False)
-    group, cells = groups.ngroup(), groups.size().index.to_frame(index=False)
-    costs = fits[["seconds", "dropped"]].where(has_values(study, fits)).groupby(group).mean()
-    costs["n_warned"] = groups["warned"].sum().to_numpy()
-    for label in study.stored_estimands():
-        status = fits[status_of(label)]
-        states = [status == "failed", status == "not_applicable", status.isin(UNFINISHED)]
-        counts = pd.concat(states, axis=1, keys=COUNTS[2:5]).groupby(group).sum()
-        counted[label] = cells.join([counts, costs])
-    parts = []
+
+    def total(column: pd.Series) -> np.ndarray:
+        return by_cell(study, column).sum(axis=2).ravel()
+
+    groups, valued = fits.loc[fits["replicate"] == 0, [*CELL, "estimator"]], has_values(study, fits)
+    costs = {}
+    for name in "seconds", "dropped":
+        known = valued & fits[name].notna()
+        costs[name] = pd.Series(total(fits[name].where(known, 0))) / total(known)
+    parts, costs["n_warned"] = [], total(fits["warned"])
     for label in study.estimands:
-        own = counted[study.stored_as(label)].assign(estimand=label)
+        status = fits[status_of(study.stored_as(label))]
+        own = groups.assign(
+            estimand=label,
+            n_failed=total(status == "failed"),
+            n_not_applicable=total(status == "not_applicable"),
+            n_missing=total(status.isin(UNFINISHED)),
+            **costs,
+        )
         parts.append(own[own["scenario"].isin([s for s, truth in truths.items() if label in truth.estimands])])
-    rows = pd.concat(parts).sort_index(kind="stable").astype({"estimand": scores["estimand"].dtype})
-    means = _means(scores.assign(ermse=linearised(scores, truths)))
-    summary = rows.merge(means, how="left")[[*means.columns, *COUNTS[2:]]]
-    return summary.fillna({"n": 0, "n_intervals": 0}).astype({"n": int, "n_intervals": int})
+    return pd.concat(parts).sort_index(kind="stable")
 
 
-def paired(scores: pd.DataFrame, truths: Mapping[str, Truth], reference: str) -> pd.DataFrame:
+def paired(cells: Iterable[Scores], reference: str) -> pd.DataFrame:
     """Each estimator's scores less the reference's, over the replicates that both have."""
-    scores = scores[[*GROUP, "replicate", *SCORES]]
-    keys, is_reference = [*CELL, "replicate", "estimand"], scores["estimator"] == reference
-    pairs = scores[~is_reference].merge(scores.loc[is_reference, keys + SCORES], on=keys, suffixes=("", "_other"))
-    pairs = pairs.assign(ermse=linearised(pairs, truths), ermse_other=linearised(pairs, truths, "ermse_other"))
-    return _means(pairs.assign(**{name: pairs[name] - pairs[f"{name}_other"] for name in SCORES}))
+    rows = []
+    for each in (each for each in cells if reference in each.of):
+        theirs, keys = np.asarray(each.of[reference]), each.cell._asdict() | {"estimand": each.estimand}
+        for label in (label for label in each.of if label != reference):
+            rows.append(keys | {"estimator": label} | means_of(np.asarray(each.of[label]), each.is_number, theirs))
+    return pd.DataFrame([row for row in rows if row["n"]], columns=[*GROUP, *MEANS])
 
 
 def model_choice(criteria: pd.DataFrame, reference: str) -> pd.DataFrame:

@@ -28,7 +28,8 @@ _TEXT = ["scenario", "estimator", "fingerprint", "status", "estimands", "provena
 _INDEXED = [*KEY, "fingerprint", "status", "estimands", "made", "seconds", "provenance", "interrupted"]
 _OF_ANY_PART = [*KEY, "fingerprint", "status", "seconds", "message", "traceback", "diagnostics"]
 _MOST_LISTINGS = 5
-_SAVE_SECONDS, _MOST_SMALL_PARTS, _FULL_PART = 2.0, 16, 4096
+_SAVE_SECONDS, _MOST_SMALL_PARTS, _FULL_PART, _SMALLEST_GROUP = 2.0, 16, 4096, 64
+_MOST_GROUPS_KEPT = 2000  # a row group's metadata takes some 30 kB
 
 
 def parts(folder: Path) -> list[Path]:
@@ -55,6 +56,7 @@ class Store:
         """With `repair`, a damaged part is set aside. Either way it is named, and its fits count as missing."""
         self._repair = repair
         self._parts: list[tuple[Path, Any]] = []
+        self._groups = 0
         tables, seen = [], set[Path]()
         for _ in range(_MOST_LISTINGS):
             settled = True
@@ -76,7 +78,8 @@ class Store:
     def _index_of(self, path: Path) -> pa.Table:
         with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
             table = _located(file.read(_INDEXED, use_threads=False), len(self._parts))
-            self._parts.append((path, file.metadata))
+            self._groups += file.num_row_groups
+            self._parts.append((path, file.metadata if self._groups <= _MOST_GROUPS_KEPT else None))
             return table
 
     @contextmanager
@@ -100,12 +103,12 @@ class Store:
         order, tables = np.argsort(part, kind="stable"), []
         for chosen in np.split(order, np.flatnonzero(np.diff(part[order])) + 1) if len(order) else ():
             path, metadata = self._parts[part[chosen[0]]]
-            sizes = np.array([metadata.row_group(k).num_rows for k in range(metadata.num_row_groups)])
-            group = np.searchsorted(sizes.cumsum(), row[chosen], "right")
-            wanted = np.isin(np.arange(len(sizes)), group)
-            skipped = np.cumsum(sizes * ~wanted)
             with self._reading(path), pq.ParquetFile(path, metadata=metadata, page_checksum_verification=True) as file:
+                sizes = np.array([file.metadata.row_group(k).num_rows for k in range(file.num_row_groups)])
+                group = np.searchsorted(sizes.cumsum(), row[chosen], "right")
+                wanted = np.isin(np.arange(len(sizes)), group)
                 table = file.read_row_groups(np.flatnonzero(wanted).tolist(), columns, use_threads=False)
+            skipped = np.cumsum(sizes * ~wanted)
             tables.append(_with_columns(table.take(row[chosen] - skipped[group]), columns))
         if not tables:
             return _with_columns(pa.table({}), columns)
@@ -166,9 +169,12 @@ class Writer:
         self._small = {path: table for path, table in self._small.items() if len(table) < _FULL_PART}
 
     def _write(self, table: pa.Table, by_cell: bool) -> Path:
-        """With a row group for each scenario and size, a reader can take one of them without the rest."""
+        """With a row group for each scenario and size, or a few, a reader can take one without the rest."""
         table, sink = table.sort_by([(name, "ascending") for name in KEY]), pa.BufferOutputStream()
-        starts = np.flatnonzero(~table.select(CELL).to_pandas().duplicated()).tolist() if by_cell else [0]
+        starts = [0]
+        for start in np.flatnonzero(~table.select(CELL).to_pandas().duplicated()).tolist() if by_cell else ():
+            if start - starts[-1] >= _SMALLEST_GROUP:
+                starts.append(start)
         options = {"use_dictionary": _TEXT, "write_statistics": False, "write_page_checksum": True}
         with pq.ParquetWriter(sink, self._schema, **options) as writer:
             for start, stop in zip(starts, [*starts[1:], len(table)], strict=True):

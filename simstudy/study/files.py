@@ -41,6 +41,7 @@ class Loaded(Generic[T]):
         built_ins = built_in_versions(dependencies(self.path, watch.workspace.root))
         return {
             "name": self.path.stem,
+            "description": getattr(self.plugin, "description", ""),
             "file": None if is_built_in(self.path) else watch.workspace.name_of(self.path),
             "files": dict(sorted(watch.files.items())),
             "built_ins": built_ins,

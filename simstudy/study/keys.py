@@ -9,6 +9,18 @@ KEY = [*CELL, "replicate", "estimator"]
 FAILURES_SHOWN = 3  # of each estimator, on a terminal
 
 
+class Cell(NamedTuple):
+    """One scenario at one size."""
+
+    scenario: str
+    n_healthy: int
+    n_diseased: int
+
+    @property
+    def size(self) -> str:
+        return f"{self.n_healthy}x{self.n_diseased}"
+
+
 class Key(NamedTuple):
     """One fit. Replicates count from 0."""
 

@@ -4,7 +4,7 @@ import functools
 import itertools
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from simstudy.errors import InputError
 from simstudy.study.holdings import holding
 from simstudy.study.keys import CELL, KEY, Key, Task
 from simstudy.study.provenance import Provenance, agreeing
-from simstudy.study.settings import group_sizes
 from simstudy.study.spec import CAUSES, Study
 
 STATES = ["ok", "not_applicable", "failed", "stale", "missing"]  # of copies of one fit, the first counts
@@ -48,21 +47,24 @@ def ledger(study: Study, store: Stored) -> pd.DataFrame:
     since one that was added to the study comes from a later run of the same fit. That status is NaN where the scenario
     is not scored on it.
     """
-    fits = _wanted(study)
-    stored = _stored(study, store, fits)
-    first = _best(stored, stored["status"].where(stored["current"], "stale")).reindex(fits.index)
-    fits[["fingerprint", "seconds", "row"]] = first[["fingerprint", "seconds", "row"]]
-    fits["current"] = first["status"] < "stale"
+    fits, stored, index = _wanted(study), _stored(study, store), store.index
+    first, row = _best(len(fits), stored, stored["status"].where(stored["current"], "stale").array)
+    at = np.nan_to_num(row, nan=-1).astype(np.int32)
+    for name in "fingerprint", "seconds":
+        fits[name] = index[name].array.take(at, allow_fill=True)
+    fits["row"], fits["current"] = row, first < "stale"
     current, labels = stored[stored["current"]], study.stored_estimands()
-    latest = current.drop_duplicates("fit", keep="last")
-    fits["interrupted"] = fits.index.isin(latest.loc[latest["interrupted"].eq(True), "fit"])
+    latest = current[current["fit"].isin(current.loc[current["interrupted"], "fit"])].drop_duplicates(
+        "fit", keep="last"
+    )
+    fits["interrupted"] = fits.index.isin(latest.loc[latest["interrupted"], "fit"])
     kinds = current.groupby(["estimands", "status"], observed=True)
     kind_of_row, scored = kinds.ngroup().to_numpy(), {each: study.stored_estimands(each) for each in study.scenarios}
 
-    @functools.cache  # most estimands fare alike
+    @functools.cache  # most estimands fare alike, and then share their columns' memory
     def best_of(by_kind: tuple[str | None, ...]) -> tuple[pd.Series, pd.Series]:
-        best = _best(current, pd.Categorical(by_kind, dtype=STATUS)[kind_of_row]).reindex(fits.index)
-        return best["status"].fillna("missing").mask(best["status"].isna() & first["row"].notna(), "stale"), best["row"]
+        status, own_row = _best(len(fits), current, pd.Categorical(by_kind, dtype=STATUS)[kind_of_row])
+        return pd.Series(status).fillna("missing").mask(status.isna() & (at >= 0), "stale"), pd.Series(own_row)
 
     for label in labels:
         held = (holding(text, status, study.estimands[label].fingerprint) for text, status in kinds.size().index)
@@ -75,24 +77,35 @@ def ledger(study: Study, store: Stored) -> pd.DataFrame:
 
 
 def _wanted(study: Study) -> pd.DataFrame:
-    rows = [(label, *group_sizes(size)) for label, entry in study.scenarios.items() for size in entry.sizes]
-    if (count := study.replicates * len(rows) * len(study.estimators)) > MOST_FITS:
+    cells = study.cells
+    if (count := study.replicates * len(cells) * len(study.estimators)) > MOST_FITS:
         raise InputError(f"the study has {count:,} fits; the limit is {MOST_FITS:,}")
-    cells = pd.DataFrame(rows, columns=CELL).astype({"scenario": pd.CategoricalDtype(list(study.scenarios))})
+    kinds = {"scenario": pd.CategoricalDtype(list(study.scenarios)), "n_healthy": np.int32, "n_diseased": np.int32}
     estimators = pd.DataFrame({"estimator": pd.Categorical(list(study.estimators), list(study.estimators))})
-    replicates = pd.DataFrame({"replicate": range(study.replicates)})
-    return replicates.merge(cells, how="cross").merge(estimators, how="cross")[KEY]
+    once = pd.DataFrame(cells, columns=CELL).astype(kinds).merge(estimators, how="cross")
+    replicate, within = np.divmod(np.arange(count, dtype=np.int32), len(once))
+    return once.take(within).reset_index(drop=True).assign(replicate=replicate)[KEY]
 
 
-def _stored(study: Study, store: Stored, fits: pd.DataFrame) -> pd.DataFrame:
+def by_cell(study: Study, fits: pd.Series) -> np.ndarray:
+    """A column of the ledger as (cells, estimators, replicates)."""
+    return fits.to_numpy().reshape(study.replicates, -1, len(study.estimators)).transpose(1, 2, 0)
+
+
+def _stored(study: Study, store: Stored) -> pd.DataFrame:
     """The rows of the index that have a wanted key, oldest first, with their `fit` and whether they are `current`."""
-    index = store.index[[*KEY, "fingerprint", "status", "estimands", "made", "seconds", "provenance", "interrupted"]]
-    labels = {name: index[name].cat.set_categories(fits[name].cat.categories) for name in ("scenario", "estimator")}
-    stored = index.assign(**labels, status=index["status"].astype(STATUS)).reset_index(names="row")
-    stored = stored.merge(fits[KEY].reset_index(names="fit"), on=KEY).sort_values("made", ignore_index=True)
-    versions = stored.groupby(["scenario", "estimator", "fingerprint"], observed=True)
-    current = np.array([study.fingerprint(*pair) == old for *pair, old in versions.size().index], bool)
-    stored["current"] = current[versions.ngroup()]
+    index, fingerprint = store.index, functools.cache(study.fingerprint)
+    places = {(*cell, label): k for k, (cell, label) in enumerate(itertools.product(study.cells, study.estimators))}
+    kinds = index.groupby([*CELL, "estimator", "fingerprint"], observed=True)
+    keys, kind = list(kinds.size().index), kinds.ngroup().to_numpy(np.int32)
+    del kinds  # it is as large as the index
+    place = np.array([places.get(key[:-1], -1) for key in keys], np.int32)[kind]
+    is_current = np.array([key[:-1] in places and fingerprint(key[0], key[3]) == key[4] for key in keys], bool)
+    rows = index["made"].array.argsort(kind="stable").astype(np.int32)
+    rows = rows[((place >= 0) & (index["replicate"] < study.replicates)).to_numpy()[rows]]
+    stored = index[["status", "estimands", "provenance"]].take(rows).reset_index(drop=True).astype({"status": STATUS})
+    stored["row"], stored["fit"] = rows, index["replicate"].to_numpy(np.int32)[rows] * len(places) + place[rows]
+    stored["interrupted"], stored["current"] = index["interrupted"].eq(True).to_numpy()[rows], is_current[kind[rows]]
     names = agreeing(_newest_first(stored[stored["current"]], store), study.later_files)
     stored["current"] &= stored["provenance"].isin(names) | stored["provenance"].isna()  # a crash leaves none
     return stored
@@ -104,7 +117,7 @@ def _newest_first(rows: pd.DataFrame, store: Stored) -> list[Provenance]:
 
 def records_in_use(study: Study, store: Stored) -> list[Provenance]:
     """The provenance of the study's current fits, the newest first."""
-    stored = _stored(study, store, _wanted(study))
+    stored = _stored(study, store)
     return _newest_first(stored[stored["current"]], store)
 
 
@@ -113,10 +126,14 @@ def with_files_of_fits(study: Study, store: Stored) -> Study:
     return study.with_later_files({name for record in store.provenance.values() for name in record.files})
 
 
-def _best(stored: pd.DataFrame, status: Any) -> pd.DataFrame:
-    """For each fit, the oldest of its rows that have the best status."""
-    rows = stored[["fit", "row", "fingerprint", "seconds"]].assign(status=status).dropna(subset="status")
-    return rows.sort_values("status", kind="stable").drop_duplicates("fit").set_index("fit")
+def _best(count: int, stored: pd.DataFrame, status: pd.Categorical) -> tuple[pd.Categorical, np.ndarray]:
+    """For each fit, its best status, and the oldest row of the index that has it. NaN if it has none."""
+    known, none = np.flatnonzero(status.codes >= 0), len(STATES) * (length := max(len(stored), 1))
+    least = np.full(count, none)  # of status * length + place, which orders rows by status and then by age
+    np.minimum.at(least, stored["fit"].to_numpy()[known], status.codes[known].astype(int) * length + known)
+    codes, rows, found = np.full(count, -1, np.int8), np.full(count, np.nan), least < none
+    codes[found], rows[found] = least[found] // length, stored["row"].to_numpy()[least[found] % length]
+    return pd.Categorical.from_codes(codes, dtype=STATUS), rows
 
 
 def to_run(fits: pd.DataFrame, retry_failed: bool) -> pd.Series:
@@ -135,13 +152,14 @@ def tasks(study: Study, fits: pd.DataFrame, retry_failed: bool) -> Iterator[Task
 
 def rows_in_use(study: Study, fits: pd.DataFrame) -> pd.Index:
     """The rows of the index that the ledger points to."""
-    return pd.Index(fits[["row", *map(row_of, study.stored_estimands())]].to_numpy().ravel()).dropna().unique()
+    rows = (fits[name].dropna().to_numpy(int) for name in ["row", *map(row_of, study.stored_estimands())])
+    return pd.Index(functools.reduce(np.union1d, rows))
 
 
 def failed_rows(study: Study, fits: pd.DataFrame) -> pd.Series:
     """For each fit in which an estimand failed, the row of the index that tells why."""
-    rows = [fits[row_of(label)].where(fits[status_of(label)] == "failed") for label in study.stored_estimands()]
-    return pd.concat(rows, axis=1).min(axis=1).dropna()
+    rows = [fits[row_of(label)][fits[status_of(label)] == "failed"] for label in study.stored_estimands()]
+    return pd.concat(rows).groupby(level=0).min()
 
 
 def has_values(study: Study, fits: pd.DataFrame) -> pd.Series:

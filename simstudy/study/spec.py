@@ -11,8 +11,8 @@ from simstudy.plugins.finding import FOLDERS, Kind, available
 from simstudy.plugins.options import exact
 from simstudy.plugins.sources import built_in_version, digest, file_hash, is_built_in, source_fingerprint
 from simstudy.plugins.workspace import Workspace
-from simstudy.study.keys import Key
-from simstudy.study.settings import Settings
+from simstudy.study.keys import Cell, Key
+from simstudy.study.settings import Settings, group_sizes
 
 FORMAT = 2
 KINDS: tuple[Kind, ...] = "scenario", "estimator", "estimand", "measure"
@@ -31,6 +31,7 @@ class FileEntry(BaseModel, frozen=True):
     built_ins: dict[str, str] = {}  # the versions of the built-in files that it is or imports
     imports: list[str] = []  # the folders that its modules came from
     environment: dict[str, str] = {}  # name -> hash of the value, of the variables that it was seen to read
+    description: str = ""  # the first line of its docstring
 
 
 class ScenarioEntry(FileEntry, frozen=True):
@@ -44,6 +45,7 @@ class ScenarioEntry(FileEntry, frozen=True):
 class EstimatorEntry(FileEntry, frozen=True):
     revision: str = "0"  # changes when it stops giving its stored values, although its files are the same
     swept: dict[str, Any] = {}  # the options that its label shows
+    defaults: dict[str, Any] = {}  # of its options, as far as a table can show them
     # What it sees of the data:
     covariates: list[str] | None = None  # all by default
     log: list[str] = []
@@ -68,6 +70,7 @@ class EstimandEntry(FileEntry, frozen=True):
 
 class MeasureEntry(FileEntry, frozen=True):
     title: str
+    best: str | float | None = None
 
 
 class Study(Settings):
@@ -99,6 +102,10 @@ class Study(Settings):
     @property
     def all_sizes(self) -> list[str]:
         return list(dict.fromkeys(size for entry in self.scenarios.values() for size in entry.sizes))
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [Cell(label, *group_sizes(size)) for label, entry in self.scenarios.items() for size in entry.sizes]
 
     def stored_as(self, estimand: str) -> str:
         """The label of the first estimand that has this one's values. They are worked out and stored once."""

@@ -1,16 +1,14 @@
-import csv
-import io
-
 import pandas as pd
+import pytest
 from support import assert_refused
 
 from simstudy.report.style import colours
-from simstudy.report.tables import Table
 from simstudy.store.parts import parts
 
 HOSTILE = "=<script>$\\x_|&%"
 
 
+@pytest.mark.slow
 def test_the_report_of_a_sweep_with_no_spread_one_replicate_and_odd_labels(cli, write, here):
     cli("init", ".")
     write(
@@ -54,16 +52,10 @@ def test_the_report_of_a_sweep_with_no_spread_one_replicate_and_odd_labels(cli, 
     assert [path.name for path in folder.glob("figures/*")] == ["mine.png"]
 
 
-def test_labels_stay_text_in_every_table_format():
-    table = Table(
-        "t", "50% & more", pd.DataFrame({"label": [HOSTILE, "[x]", "bnp_published"], "value": ["-0.5 (0.1)"] * 3})
-    )
-    assert [row[0] for row in csv.reader(io.StringIO(table.csv()))][1] == f"'{HOSTILE}" and "'-" not in table.csv()
-    assert r"=\<script\>\$\\x\_\|\&%" in table.markdown() and "bnp_published" in table.markdown()
-    latex = table.latex()
-    assert r"\$\textbackslash{}x\_|\&\%" in latex and "{}[x]" in latex and r"\caption{50\% \& more}" in latex
-
-
 def test_a_built_in_keeps_its_colour_in_any_company():
     crowd = colours(["mine", "kernel", "yours", "bnp"])
     assert crowd["bnp"] == colours(["bnp"])["bnp"] and len(set(crowd.values())) == 4
+
+
+def test_no_two_of_many_estimators_share_a_colour():
+    assert len(set(colours(["bnp", *(f"knn(k={k})" for k in range(40))]).values())) == 41

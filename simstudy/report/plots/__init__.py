@@ -1,0 +1,1 @@
+"""The figures of a study. `simstudy.plots` offers them to users, and the report calls the same functions."""
