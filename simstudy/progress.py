@@ -1,5 +1,6 @@
 """How far a long task has come: a bar on a terminal, occasional plain lines in a log."""
 
+import multiprocessing
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -29,7 +30,7 @@ class Meter:
 
     def tick(self) -> None:
         elapsed = time.monotonic() - self._started
-        if self._bar.disable and elapsed > self._next_line and self.done:
+        if self._bar.disable and elapsed > self._next_line and 0 < self.done < self._total:
             self._next_line = elapsed + min(elapsed, _LONGEST_GAP)
             spent, left = map(tqdm.format_interval, (elapsed, elapsed * (self._total / self.done - 1)))
             say(f"{self.done:,} of {self._total:,} {self._unit} in {spent}; about {left} left")
@@ -39,6 +40,9 @@ class Meter:
 
 
 def with_progress(items: Iterable[T], total: int, unit: str) -> Iterator[T]:
+    if multiprocessing.parent_process():  # a worker leaves it to its parent
+        yield from items
+        return
     with closing(Meter(total, unit, is_passing=True)) as meter:
         for item in items:
             yield item

@@ -56,15 +56,14 @@ def require_room(folder: Path, *, tables: bool, report: bool) -> None:
 def finish(study: Study, folder: Path, *, report: bool, jobs: int | None) -> Results:
     """Derive and save the study's tables, and write the report if it is wanted."""
     save_truths(lacking_truths(study, study.scenarios, folder))
-    results = derive(folder, study)
+    each = partial(parallel_map, jobs=jobs)
+    results = derive(folder, study, each=each)
     results.save()
     if report:
         from simstudy.report.selection import Selection
         from simstudy.report.study_page import write_report  # the plotting libraries take seconds to load
 
-        print(
-            f"Report: {write_report(Selection(results), ReportFolder(folder, STUDY), partial(parallel_map, jobs=jobs))}"
-        )
+        print(f"Report: {write_report(Selection(results), ReportFolder(folder, STUDY), each)}")
     return results
 
 

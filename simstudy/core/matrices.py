@@ -41,6 +41,11 @@ class Scratch:
             raise OSError(error.errno, reason, tempfile.gettempdir()) from None
         return OnDisk(self, start, (rows, points), np.zeros(rows, bool), range(rows))
 
+    def kept(self, values: "Matrix") -> "Matrix":
+        matrix = self.matrix(*values.shape)
+        matrix[:] = np.asarray(values)
+        return matrix
+
 
 @dataclass(frozen=True, eq=False)
 class OnDisk:
@@ -117,6 +122,7 @@ def mean_curve(matrix: Matrix) -> Array:
 
 def quantile_curves(matrix: Matrix, levels: list[float]) -> Array:
     """Quantiles over replicates, (levels, points)."""
-    step = max(IN_MEMORY // len(matrix), 1)
-    parts = (np.asarray(matrix[:, start : start + step]) for start in range(0, matrix.shape[1], step))
-    return np.hstack([np.quantile(part, levels, axis=0) for part in parts])
+    step, curves = max(IN_MEMORY // len(matrix), 1), []
+    for start in range(0, matrix.shape[1], step):
+        curves.append(np.quantile(np.array(matrix[:, start : start + step]), levels, axis=0, overwrite_input=True))
+    return np.hstack(curves)

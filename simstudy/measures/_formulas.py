@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from simstudy.core.matrices import Matrix, blocks, each_replicate, mean_curve
-from simstudy.core.samples import Mask
+from simstudy.core.samples import Array, Mask
 
 
 def rate(happens: Callable[..., Mask], *matrices: Matrix) -> tuple[float, float]:
@@ -31,13 +31,21 @@ def log_sd_covariance(first: Matrix, second: Matrix) -> float:
 
     For one point it is their squared correlation over 2 (n - 1).
     """
-    (n, points), first_mean, second_mean = first.shape, mean_curve(first), mean_curve(second)
-    if n < points:  # the same sum, from the smaller matrices
-        a, b = np.asarray(first) - first_mean, np.asarray(second) - second_mean
-        return ((a @ a.T) * (b @ b.T)).sum() / (np.square(a).sum() * np.square(b).sum()) / (2 * (n - 1))
+    n, points = first.shape
+    if n < points:  # the same sum, from smaller matrices
+        a = _replicates_products(first)
+        b = a if second is first else _replicates_products(second)
+        return np.vdot(a, b) / (a.trace() * b.trace()) / (2 * (n - 1))
+    first_mean, second_mean = mean_curve(first), mean_curve(second)
     products, squares = np.zeros((points, points)), np.zeros(2)
     for a, b in blocks(first, second):
-        a, b = a - first_mean, b - second_mean
+        a = a - first_mean
+        b = a if second is first else b - second_mean
         products += a.T @ b
-        squares += np.square(a).sum(), np.square(b).sum()
-    return np.square(products).sum() / squares.prod() / (2 * (n - 1))
+        squares += np.vdot(a, a), np.vdot(b, b)
+    return np.vdot(products, products) / squares.prod() / (2 * (n - 1))
+
+
+def _replicates_products(matrix: Matrix) -> Array:
+    centred = np.asarray(matrix) - mean_curve(matrix)
+    return centred @ centred.T

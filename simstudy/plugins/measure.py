@@ -1,5 +1,6 @@
 """A measure file defines `measure`, whose arguments name what it needs of one estimator's replicates."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -63,7 +64,7 @@ class Measure:
         if not all(name in replicates for name in self.needs):
             return np.nan, np.nan
         has = [present(replicates[name]) for name in self.needs if name in BY_REPLICATE]
-        if len(rows := np.flatnonzero(np.all(has, axis=0))) < 2:
+        if len(rows := np.flatnonzero(functools.reduce(np.logical_and, has))) < 2:
             return np.nan, np.nan
 
         def on(rows: Indices) -> Any:
@@ -83,6 +84,8 @@ class Measure:
         return first_line(self.function, self.path)
 
     def _number(self, found: Any, points: int) -> float:
+        if isinstance(found, float):
+            return float(found)
         if np.asarray(found).dtype.kind not in "fiub" or np.shape(found) not in ((), (1,), (points,)):
             what = f"shape {np.shape(found)}" if np.ndim(found) else f"a {type(found).__name__}"
             raise InputError(f"{self.where}: it must return one number, or one for each point, not {what}")

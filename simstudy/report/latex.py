@@ -21,7 +21,8 @@ _IN_BASIC_FONTS = re.compile(
     "(?![«»ÐÞðþĄąĐđĘęĮįŉŊŋŲų\xb8\u017f\u03a2])[ -~\xa0-\u017f\u0391-\u03a9\u03b1-\u03c9\u2080-\u2089"
     "\u2074-\u207b\u2010\u2013\u2014\u2018\u2019\u201c\u201d\u2032\u2212†‡•…‰€™←↑→↓↔⇒∂∆∈∑√∝∞≈≠≡≤≥≪≫\u223c]"
 )
-_NUMBER = re.compile(r"[-<]?[\d.,]+(e[-+]?\d+)?( \(.*\d\))?")
+_NUMBER = re.compile(r"[-<]?[\d.,]+(e[-+]?\d+)?( \([-+\d.,e ]+\))?", re.ASCII)
+_MINUS, _SPECIAL = re.compile(r"(?<![\de])-"), re.compile(r"[^A-Za-z0-9 .,()=:;/+-]")
 
 
 def escaped(text: str) -> str:
@@ -33,7 +34,7 @@ def escaped(text: str) -> str:
         # After a row's \\, LaTeX would take a [ or a * as an argument.
         return {"|": "$|$", "[": "{[}", "]": "{]}", "*": "{*}", "`": "{`}"}.get(each) or unicode_to_latex(each)
 
-    return re.sub(r"[^A-Za-z0-9 .,()=:;/+-]", lambda found: letter(found[0]), _normal(text)).replace("--", "-{}-")
+    return _SPECIAL.sub(lambda found: letter(found[0]), _normal(text)).replace("--", "-{}-")
 
 
 def breakable(text: str) -> str:
@@ -106,7 +107,7 @@ class Column:
             return [known[cell] for cell in self.cells]
         room, typeset = r"\phantom{$-$}" * any(cell.startswith("-") for cell in self.cells), []
         for cell, bold in zip(self.cells, self.bold, strict=True):
-            value, space, rest = (re.sub(r"(?<![\de])-", "$-$", escaped(each)) for each in cell.partition(" "))
+            value, space, rest = _MINUS.sub("$-$", escaped(cell)).partition(" ")
             typeset.append(
                 ("" if cell[:1] in "-" else room) + (rf"\textbf{{{value}}}" if bold else value) + space + rest
             )

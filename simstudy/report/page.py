@@ -2,6 +2,7 @@
 
 import base64
 import io
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -74,12 +75,17 @@ def text(title: str, notices: Sequence[str], sections: Sequence[Section]) -> str
     return "\n\n".join([*filter(None, parts), *notices])
 
 
+def _files_of(table: Table) -> dict[str, str]:
+    forms = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
+    return {f"tables/{table.name}.{suffix}": content for suffix, content in forms.items()}
+
+
 def write_page(
     folder: ReportFolder,
     title: str,
     notices: Sequence[str],
     sections: Sequence[Section],
-    each: Callable[..., Iterable[Drawing]] = map,
+    each: Callable[..., Iterable[Any]] = map,
     *,
     formats: Sequence[str] = ("png", "pdf"),
     dpi: int = _PAGE_DPI,
@@ -87,17 +93,16 @@ def write_page(
 ) -> Path:
     """Write report.html, figures/ and tables/, and remove what only an earlier report wrote.
 
-    `each` maps `render` over the plots, perhaps in parallel. `others` holds further files, by their paths.
+    `each` is `map`, or the same over several processes. `others` holds further files, by their paths.
     """
     plots = [plot for section in sections for plot in section.plots]
-    files, drawings = {name: content.encode() for name, content in others.items()}, {}
-    drawn = with_progress(each(partial(render, formats=formats, dpi=dpi), plots), len(plots), "figures drawn")
-    for plot, drawing in zip(plots, drawn, strict=True):
-        files |= {f"figures/{plot.name}.{form}": content for form, content in drawing.files.items()}
-        drawings[plot.name] = drawing
-    for table in (table for section in sections for table in section.tables):
-        forms = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
-        files |= {f"tables/{table.name}.{suffix}": content.encode() for suffix, content in forms.items()}
+    tasks: list[Callable[[], Any]] = [partial(render, plot, formats, dpi) for plot in plots]
+    tasks += [partial(_files_of, table) for section in sections for table in section.tables]
+    done = list(with_progress(each(operator.call, tasks), len(tasks), "figures and tables"))
+    drawings = {plot.name: drawing for plot, drawing in zip(plots, done, strict=False)}
+    files = {f"figures/{name}.{form}": own for name, each in drawings.items() for form, own in each.files.items()}
+    for texts in [others, *done[len(plots) :]]:
+        files |= {name: content.encode() for name, content in texts.items()}
     page = rendered("page.html.jinja", title=title, notices=notices, sections=sections, drawings=drawings, is_page=True)
     folder.write(files | {PAGE: page.encode()})
     return folder.page

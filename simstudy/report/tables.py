@@ -37,15 +37,15 @@ def p_text(p_value: float) -> str:
 
 def with_mcse(value: float, mcse: float) -> str:
     """To the MCSE's first digit, or its second if the first is a 1. Further digits would be noise."""
-    if pd.isna(value) or not math.isfinite(value):
-        return "" if pd.isna(value) else str(value)
+    if not math.isfinite(value):
+        return "" if math.isnan(value) else str(value)
     if not math.isfinite(mcse) or mcse <= 1e-12 * abs(value):
         return f"{value:z.3g}" + " (0)" * math.isfinite(mcse)
-    first, power = f"{mcse:.1e}"[0], int(f"{mcse:.1e}".partition("e")[2])
-    digits = -power + (first == "1")
+    rounded, _, power = f"{mcse:.1e}".partition("e")
+    digits = -int(power) + rounded.startswith("1")
     if digits > 6 and abs(value) < 1e-4:
         return f"{value:.1e} ({mcse:.0e})"
-    return "{0:z.{2}f} ({1:.{2}f})".format(round(value, digits), round(mcse, digits), max(digits, 0))
+    return "{0:z.{2}f} ({1:.{2}f})".format(round(float(value), digits), round(float(mcse), digits), max(digits, 0))
 
 
 def with_limits(estimate: float, low: float, high: float) -> str:

@@ -12,6 +12,7 @@ import pandas as pd
 from simstudy.core import matrices
 from simstudy.core.matrices import Matrix, Scratch, present
 from simstudy.core.samples import Array, Indices
+from simstudy.progress import with_progress
 from simstudy.simulation.record import EstimandTruth, Truth
 from simstudy.store.parts import Store
 from simstudy.store.values import read_values
@@ -109,7 +110,8 @@ def _values(
     scratch, order = Scratch(), np.argsort(fits["row"].to_numpy()[places])
     values = {label: Fits(*(scratch.matrix(len(places), size) for _ in Fits._fields)) for label, size in sizes.items()}
     step = min(max(matrices.BLOCK // sum(sizes.values()), 1), _MOST_AT_ONCE)
-    for rows in (order[start : start + step] for start in range(0, len(order), step)):
+    starts = range(0, len(order), step)
+    for rows in (order[start : start + step] for start in with_progress(starts, len(starts), "blocks of fits read")):
         for label, read in read_values(store, study, fits.take(places[rows]), sizes).items():
             for matrix, part in zip(values[label], read, strict=True):
                 matrix[rows] = part

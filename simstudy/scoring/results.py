@@ -6,24 +6,22 @@ from functools import cached_property
 from itertools import chain, groupby
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simstudy.core.matrices import Scratch
 from simstudy.errors import InputError, unknown
 from simstudy.files import replaced_file
-from simstudy.progress import with_progress
 from simstudy.scoring.assembling import Assembler
-from simstudy.scoring.cells import Replicates, replicates_of
+from simstudy.scoring.cells import replicates_of
 from simstudy.scoring.columns import BUILT_IN_MEASURES, COUNTS, GROUP, SCORES
 from simstudy.scoring.diagnostics import notes_of, summarised
-from simstudy.scoring.measuring import SAVED_MEASURES, UsersMeasures, measures_of
-from simstudy.scoring.scores import Columns, Scores, band_of, estimates_of, scores_of
-from simstudy.scoring.summary import MEANS, counts_of, means_of
+from simstudy.scoring.measuring import SAVED_MEASURES, UsersMeasures
+from simstudy.scoring.scores import Scores, estimates_of
+from simstudy.scoring.shares import Share, scored
+from simstudy.scoring.summary import MEANS, counts_of
 from simstudy.simulation.record import Truth
 from simstudy.store.folder import STUDY_FILE, read_study
 from simstudy.store.parts import PartsMoved, Store, has_columns
@@ -131,11 +129,21 @@ def load(folder: str | PathLike[str]) -> Results:
     return derive(Path(folder), read_study(Path(folder)), read_only=True)
 
 
-def derive(folder: Path, study: Study, *, read_only: bool = False, store: Store | None = None) -> Results:
-    """Score those of the folder's fits that belong to the study. With `read_only`, no file is written or run."""
+def derive(
+    folder: Path, study: Study, *, read_only: bool = False, store: Store | None = None, each: Callable[..., Any] = map
+) -> Results:
+    """Score those of the folder's fits that belong to the study. With `read_only`, no file is written or run.
+
+    `each` may map over several processes.
+    """
     truths = {label: truth_of(study, label, folder) for label in study.scenarios}
     users = UsersMeasures(study, folder, run_files=not read_only)
-    results = _retried(lambda: _derive(store or Store(folder, repair=not read_only), folder, study, truths, users))
+
+    def read() -> Results:
+        own = store or Store(folder, repair=not read_only)
+        return _derive(folder, Share(study, own, plan.ledger(study, own), truths, users), each)
+
+    results = _retried(read)
     users.save()
     return results
 
@@ -149,16 +157,10 @@ def _retried(read: Callable[[], T]) -> T:
     return read()
 
 
-def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], users: UsersMeasures) -> Results:
-    fits, assembler = plan.ledger(study, store), Assembler(study, truths)
-    cells, means, bands, kept = list[Scores](), list[Columns](), list[Columns](), Scratch()
-    found = replicates_of(store, study, fits, truths, list(study.estimands))
-    for _, own in with_progress(groupby(found, lambda each: each.cell), len(study.cells), "cells scored"):
-        for each in own:
-            cells.append(_scored(each, kept))
-            means += _means(each, cells[-1], study.versus, users)
-            if len(each.truth.values) > 1 and not each.entry.part_of:
-                bands += [band_of(each, estimator) for estimator in each.fits]
+def _derive(folder: Path, whole: Share, each: Callable[..., Any]) -> Results:
+    study, store, fits, truths = whole.study, whole.store, whole.fits, whole.truths
+    found, assembler = scored(whole, each), Assembler(study, truths)
+    means, bands = [row for one in found for row in one.means], [band for one in found for band in one.bands]
     notes = notes_of(store, fits)
     counts = counts_of(study, truths, fits.assign(dropped=notes.dropped, warned=fits.index.isin(notes.warnings.index)))
     measured = [name + end for name in [*BUILT_IN_MEASURES, *study.measures] for end in ("", "_mcse")]
@@ -173,7 +175,7 @@ def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], 
         truths,
         counts=plan.tally(fits),
         versions=_versions(store, fits.loc[fits["current"], "row"]),
-        cells=cells,
+        cells=[one.scores for one in found],
         summary=assembler.finished(summary[[*GROUP, *MEANS, *COUNTS[2:], *measured]], {"n": int, "n_intervals": int}),
         curves=assembler.whole(bands, [*_CURVE_COLUMNS, *places], places | {"along": "str"}),
         diagnostics=assembler.finished(summarised(fits.loc[diagnostics.index, KEY], diagnostics, study.level)),
@@ -183,21 +185,6 @@ def _derive(store: Store, folder: Path, study: Study, truths: dict[str, Truth], 
         ),
         failures=assembler.finished(store.read(plan.failed_rows(study, fits), _FAILURE_COLUMNS).to_pandas()),
     )
-
-
-def _scored(replicates: Replicates, kept: Scratch) -> Scores:
-    scores = {}
-    for estimator, fits in replicates.fits.items():
-        scores[estimator] = kept.matrix(len(fits.estimate), len(SCORES))
-        scores[estimator][:] = scores_of(fits, replicates.true_values, replicates.tolerance)
-    return Scores(replicates.cell, replicates.estimand, len(replicates.true_values) == 1, scores)
-
-
-def _means(replicates: Replicates, scores: Scores, versus: str | None, users: UsersMeasures) -> Iterator[Columns]:
-    """Each estimator's row of the summary."""
-    for estimator, own in scores.of.items():
-        keys = replicates.cell._asdict() | {"estimator": estimator, "estimand": replicates.estimand}
-        yield keys | means_of(np.asarray(own), scores.is_number) | measures_of(replicates, estimator, versus, users)
 
 
 def _versions(store: Store, rows: pd.Series) -> dict[str, list[str]]:

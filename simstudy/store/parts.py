@@ -3,6 +3,7 @@
 The same fit may be in several parts, and is then read once.
 """
 
+import copy
 import errno
 import re
 import time
@@ -73,7 +74,18 @@ class Store:
         empty = _located(pa.table({}), 0)
         self.index = pa.concat_tables(tables or [empty]).to_pandas()
         """A row for each stored fit: its key, fingerprint, status, estimands, date and seconds, and where it is."""
+        del tables
+        pa.default_memory_pool().release_unused()
         self.provenance = read_provenance(folder, self.index["provenance"].cat.categories)
+
+    def only(self, rows: Sequence[int]) -> "Store":
+        """With just these rows of the index, numbered anew, to send to another process."""
+        part = copy.copy(self)
+        part.index, part._parts = (
+            self.index.take(rows).reset_index(drop=True),
+            [(path, None) for path, _ in self._parts],
+        )
+        return part
 
     def _index_of(self, path: Path) -> pa.Table:
         with self._reading(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
@@ -112,6 +124,7 @@ class Store:
             tables.append(_with_columns(table.take(row[chosen] - skipped[group]), columns))
         if not tables:
             return _with_columns(pa.table({}), columns)
+        pa.default_memory_pool().release_unused()
         return pa.concat_tables(tables).take(np.argsort(order))
 
 

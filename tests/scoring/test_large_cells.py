@@ -9,6 +9,7 @@ import simstudy
 from simstudy.core import matrices
 from simstudy.core.matrices import OnDisk, Scratch
 from simstudy.scoring.columns import BUILT_IN_MEASURES
+from simstudy.scoring.results import derive
 
 
 @pytest.fixture
@@ -44,3 +45,14 @@ def test_the_built_in_measures_never_hold_a_whole_cell(monkeypatch):
     tracemalloc.stop()
     assert peak < values.nbytes / 2
     assert found == [measure.measured(whole | by_point, {}) for measure in BUILT_IN_MEASURES.values()]
+
+
+def test_a_study_that_is_scored_in_shares_has_the_same_bits(swept, monkeypatch):
+    def elsewhere(function, shares):
+        assert len(shares) == 2
+        return [function(pickle.loads(pickle.dumps(share))) for share in shares]
+
+    monkeypatch.setattr("simstudy.scoring.shares._SHARE", 200)
+    shared = derive(swept.folder, swept.study, read_only=True, each=elsewhere)
+    for name in "summary", "curves", "scores":
+        pd.testing.assert_frame_equal(getattr(shared, name), getattr(swept, name), check_exact=True)
