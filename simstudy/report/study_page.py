@@ -59,7 +59,7 @@ def _kind_of(view: Selection, estimand: str) -> str:
     if all(len(truth.values) == 1 for truth in truths):
         return "number"
     if view.study.estimands[estimand].on_marker_scale:
-        return "threshold"
+        return "marker value"
     return "curve" if all(truth.axis == ALONG_FPF and not truth.covariates for truth in truths) else "other"
 
 
@@ -76,7 +76,7 @@ def first_screen(view: Selection, figures: Figures) -> list[Section]:
 def _details(view: Selection, figures: Figures) -> list[Section]:
     kinds = {label: _kind_of(view, label) for label in _plotted(view)}
     curves, numbers, thresholds, others = (
-        [label for label in kinds if kinds[label] == kind] for kind in ("curve", "number", "threshold", "other")
+        [label for label in kinds if kinds[label] == kind] for kind in ("curve", "number", "marker value", "other")
     )
     main, grids = [*curves, *numbers, *thresholds, *others], [*curves, *thresholds, *others]
     entries = view.study.estimands  # thresholds of one file and one grid share a figure
