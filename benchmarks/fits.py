@@ -13,7 +13,8 @@ import simstudy
 from simstudy.analysis.estimands import CURVE, areas, built_in
 from simstudy.analysis.method import estimator_for
 from simstudy.core import seeds
-from simstudy.data.dataset import Marker, Roles, clean
+from simstudy.data.cleaning import clean
+from simstudy.data.dataset import Marker, Roles
 from simstudy.estimands import threshold
 from simstudy.inference.fitted import Fitted
 from simstudy.plugins.finding import locate

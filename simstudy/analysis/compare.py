@@ -1,22 +1,22 @@
-"""Comparing two markers that were measured on the same subjects."""
+"""Comparing markers that were measured on the same subjects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from simstudy.analysis.estimands import CURVE, Asked
 from simstudy.analysis.method import Method, one_thread
-from simstudy.analysis.misfit import plain_misfit
+from simstudy.analysis.misfit import plain_misfit, reversed_marker
 from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.grids import FPF
 from simstudy.data.dataset import Dataset, Marker
 from simstudy.errors import InputError
 from simstudy.inference.fitted import Fitted
-from simstudy.inference.intervals import Values, estimated
+from simstudy.inference.intervals import Estimated, Values, estimated, wald_test
 
 
 class Difference(NamedTuple):
@@ -26,37 +26,98 @@ class Difference(NamedTuple):
     p_value: float  # Wald's, with the bootstrap's standard error
 
 
+class JointTest(NamedTuple):
+    """Wald's, that all the markers have one value."""
+
+    chi_square: float
+    df: int
+    p_value: float
+
+
+class Compared(NamedTuple):
+    """One index of accuracy."""
+
+    asked: Asked
+    values: dict[str, Interval]  # by marker
+    pairs: dict[tuple[str, str], Difference]
+    test: JointTest
+
+    @property
+    def holm(self) -> list[float]:
+        """The pairs' p-values, adjusted for their number."""
+        p = np.array([each.p_value for each in self.pairs.values()])
+        order = p.argsort()
+        return np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)[order.argsort()].tolist()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     data: Dataset
     markers: Sequence[str]
     method: Method
-    indices: Sequence[tuple[Asked, Difference]]
+    indices: Sequence[Compared]
     curves: Sequence[pd.DataFrame]  # of each marker
     warnings: Sequence[str]
 
     @property
     def differences(self) -> pd.DataFrame:
-        """A row for each index: both markers' values, and the first less the second, with its p-value."""
-        rows = {index.name: (one.estimate, other.estimate, *gap, p) for index, (one, other, gap, p) in self.indices}
-        return pd.DataFrame(rows, ["first", "second", *Interval._fields, "p_value"]).T
+        """A row for each index and pair: both markers' values, and the first less the second, with its p-value.
+
+        Of more than two markers it also names the pair, and gives Holm's adjusted p-value.
+        """
+        rows, names = [], []
+        for each in self.indices:
+            for (pair, (one, other, gap, p)), holm in zip(each.pairs.items(), each.holm, strict=True):
+                row = {"first": one.estimate, "second": other.estimate, **gap._asdict(), "p_value": p}
+                several = {"first_marker": pair[0], "second_marker": pair[1], **row, "p_holm": holm}
+                rows.append(several if self.markers[2:] else row)
+                names.append(each.asked.name)
+        return pd.DataFrame(rows, names)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """For each index, the joint test that the markers do not differ."""
+        return pd.DataFrame([each.test for each in self.indices], [each.asked.name for each in self.indices])
 
 
 def compare_markers(data: Dataset, markers: Sequence[Marker], method: Method, indices: Sequence[Asked]) -> Comparison:
-    quantities, found, fits, warnings = {each.name: each.quantity() for each in [*indices, CURVE]}, [], [], []
+    quantities, found, fits, warnings = (
+        {each.name: each.quantity() for each in [*indices, CURVE]},
+        {},
+        [],
+        data.warnings,
+    )
     with one_thread():
-        for marker in markers:  # one seed gives both the same resamples
+        for marker in markers:  # one seed gives all the same resamples
             healthy, diseased = data.samples(marker)
             fits.append(estimate := method.fit(healthy, diseased))
-            found.append(Fitted(estimate, diseased).values(quantities))
-            if misfit := plain_misfit(estimate, healthy):
-                warnings.append(f"{marker.name}: {misfit.warning(method.estimator.name)}")
-        _require_paired(method, *fits)
-    first, second = found
-    differences = [(each, _difference(first[each.name], second[each.name], method.level)) for each in indices]
-    bands = (estimated(each[CURVE.name], method.level).interval for each in found)
+            found[marker.name] = Fitted(estimate, diseased).values(quantities)
+            doubts = reversed_marker(
+                _shown(found[marker.name][indices[0].name], method.level).scalar, marker.scale.lower_is_diseased
+            )
+            doubts += [misfit.warning(method.estimator.name)] if (misfit := plain_misfit(estimate, healthy)) else []
+            warnings += [f"{marker.name}: {text}" for text in doubts]
+            _require_paired(method, fits[0], estimate)
+    compared = [
+        _compared(each, {name: own[each.name] for name, own in found.items()}, method.level) for each in indices
+    ]
+    bands = (_shown(own[CURVE.name], method.level).interval for own in found.values())
     curves = [pd.DataFrame({"fpf": FPF, **band._asdict()}) for band in bands]
-    return Comparison(data, [marker.name for marker in markers], method, differences, curves, warnings)
+    return Comparison(data, list(found), method, compared, curves, warnings)
+
+
+def _shown(values: Values, level: float) -> Estimated:
+    return estimated(values, level).holding_estimate()
+
+
+def _compared(index: Asked, values: dict[str, Values], level: float) -> Compared:
+    pairs = {(one, other): _difference(values[one], values[other], level) for one, other in combinations(values, 2)}
+    shown, draws = (
+        {name: _shown(own, level).scalar for name, own in values.items()},
+        np.hstack([own.draws() for own in values.values()]),
+    )
+    gaps = np.diff([each.estimate for each in shown.values()])
+    return Compared(index, shown, pairs, JointTest(*wald_test(gaps, np.diff(draws))))
 
 
 def _require_paired(method: Method, first: Estimate, second: Estimate) -> None:
@@ -64,15 +125,14 @@ def _require_paired(method: Method, first: Estimate, second: Estimate) -> None:
     one, other = (next(iter(each.batches()), None) for each in (first, second))
     if one is None or other is None or not np.array_equal(np.asarray(one.weights), np.asarray(other.weights)):
         raise InputError(
-            f"{method.estimator.name} does not give both markers the same resamples, so they are not paired"
+            f"{method.estimator.name} does not give the markers the same resamples, so they are not paired"
         )
 
 
 def _difference(first: Values, second: Values, level: float) -> Difference:
     if not first.batches or [*map(len, first.batches)] != [*map(len, second.batches)]:
         raise InputError("a comparison needs as many resamples of each marker's curve")
-    one, other = estimated(first, level), estimated(second, level)
-    gap = estimated(Values(one.estimate - other.estimate, [first.draws() - second.draws()]), level)
-    size, error = abs(gap.estimate.item()), gap.se.item()
-    p_value = float(2 * ndtr(-size / error)) if error > 1e-12 else float(size < 1e-12)
+    one, other = _shown(first, level), _shown(second, level)
+    gap = _shown(Values(one.estimate - other.estimate, [first.draws() - second.draws()]), level)
+    *_, p_value = wald_test(gap.estimate, first.draws() - second.draws())
     return Difference(one.scalar, other.scalar, gap.scalar, p_value)

@@ -10,7 +10,17 @@ from typing import Any, NamedTuple
 
 from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Covariates
-from simstudy.estimands import aauc, aroc, fpf_at_tpf, paauc, tpf_at_fpf, youden_fpf, youden_index, youden_tpf
+from simstudy.estimands import (
+    aauc,
+    aroc,
+    fpf_at_tpf,
+    paauc,
+    paauc_tpf,
+    tpf_at_fpf,
+    youden_fpf,
+    youden_index,
+    youden_tpf,
+)
 from simstudy.plugins.estimand import Estimand, load_estimand
 from simstudy.plugins.finding import locate
 
@@ -64,6 +74,10 @@ def areas(paauc_fpf: float) -> list[Asked]:
 def indices(paauc_fpf: float, fpf: float, tpf: float) -> list[Asked]:
     """The four numbers by which a curve is summarised."""
     return [*areas(paauc_fpf), built_in(tpf_at_fpf, fpf=fpf), built_in(fpf_at_tpf, tpf=tpf)]
+
+
+def normalised_areas(paauc_fpf: float, tpf: float) -> list[Asked]:
+    return [built_in(paauc, fpf=paauc_fpf, normalised=True), built_in(paauc_tpf, tpf=tpf, normalised=True)]
 
 
 CURVE = built_in(aroc)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from simstudy.core.batch import Batch
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.grids import FPF
 from simstudy.core.samples import Array, Sample
 from simstudy.kernels import curves
@@ -14,6 +15,7 @@ from simstudy.kernels import curves
 _DRAWS = 32  # over which a Bayesian model's placement values are averaged
 _MOST_SUBJECTS, _FEWEST_SUBJECTS, _MOST_LEVELS = 20_000, 15, 20
 _CHANCE = 0.002  # of so large a gap in any group, were the model known and right
+_LEAST_TAIL = 1e-6  # a residual of 4.75
 _PLAIN_GAP, _PLAIN_GAP_IN_PART = 0.1, 0.2
 
 
@@ -31,13 +33,13 @@ class Misfit(NamedTuple):
         )
 
 
-def plain_misfit(estimate: Estimate, healthy: Sample) -> Misfit | None:
+def plain_misfit(estimate: Estimate, healthy: Sample, group: str = "healthy") -> Misfit | None:
     """Kuiper's statistic, in all the healthy and in each part, where it is both large and beyond chance."""
     healthy = healthy.take(np.arange(0, len(healthy), -(-len(healthy) // _MOST_SUBJECTS)))
     if (placements := mean_placements(estimate, healthy)) is None:
         return None
-    groups = {"the healthy": np.ones(len(healthy), bool)}
-    groups |= {name: rows for name, rows in _parts(healthy) if rows.sum() >= _FEWEST_SUBJECTS}
+    groups = {f"the {group}": np.ones(len(healthy), bool)}
+    groups |= {f"the {group} with {name}": rows for name, rows in parts(healthy) if rows.sum() >= _FEWEST_SUBJECTS}
     excess = curves.distribution(placements[:1], placements[1:], np.array([*groups.values()], float), FPF) - FPF
     gaps = excess.max(axis=1).clip(0) - excess.min(axis=1).clip(max=0)
     units = [rows.sum() if healthy.cluster is None else len(set(healthy.cluster[rows])) for rows in groups.values()]
@@ -45,11 +47,26 @@ def plain_misfit(estimate: Estimate, healthy: Sample) -> Misfit | None:
     chances = 2 * (4 * squares - 1) * np.exp(-2 * squares) * len(groups)
     plain = (chances < _CHANCE) & (gaps > np.where(np.arange(len(groups)), _PLAIN_GAP_IN_PART, _PLAIN_GAP))
     if plain[0]:
-        return Misfit("the healthy", round(float(gaps[0]), 3))
+        return Misfit(f"the {group}", round(float(gaps[0]), 3))
     if not plain.any() or _ignores_covariates(estimate, healthy, placements):  # as `pooled` does, on purpose
         return None
     worst = int((gaps * plain).argmax())
     return Misfit([*groups][worst], round(float(gaps[worst]), 3))
+
+
+def quantile_residuals(estimate: Estimate, group: Sample, rng: np.random.Generator) -> Array | None:
+    """Standard normal if the model is right (Dunn and Smyth 1996). A tied value falls anywhere within its tie."""
+    if (placements := mean_placements(estimate, group)) is None:
+        return None
+    low, high = placements
+    return -ndtri((low + rng.random(len(group)) * (high - low)).clip(_LEAST_TAIL, 1 - _LEAST_TAIL))
+
+
+def reversed_marker(aauc: Interval, lower_is_diseased: bool) -> list[str]:
+    """A warning if the whole interval is below 0.5."""
+    advice = "without --lower-is-diseased" if lower_is_diseased else "with --lower-is-diseased (lower_is_diseased)"
+    words = f"The AAUC is clearly below 0.5. Check which status is healthy, or try {advice}."
+    return [words] if aauc.high < 0.5 else []
 
 
 def _ignores_covariates(estimate: Estimate, healthy: Sample, placements: Array) -> bool:
@@ -69,14 +86,14 @@ def mean_placements(estimate: Estimate, healthy: Sample) -> Array | None:
     return np.concatenate(found, axis=1).mean(axis=1) if found else None
 
 
-def _parts(healthy: Sample) -> Iterator[tuple[str, Any]]:
+def parts(healthy: Sample) -> Iterator[tuple[str, Any]]:
     """Each covariate's quarters, or its commonest levels."""
     for name, column in healthy.x.items():
         if name in healthy.factors:
             levels, counts = np.unique(column, return_counts=True)
             for level in levels[np.argsort(-counts)[:_MOST_LEVELS]]:
-                yield f"the healthy with {name} = {level}", column == level
+                yield f"{name} = {level}", column == level
         else:
             quarter = np.quantile(column, [0.25, 0.5, 0.75]).searchsorted(column)
             for rows in (quarter == k for k in np.unique(quarter)):
-                yield f"the healthy with {name} from {column[rows].min():.4g} to {column[rows].max():.4g}", rows
+                yield f"{name} from {column[rows].min():.4g} to {column[rows].max():.4g}", rows

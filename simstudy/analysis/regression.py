@@ -1,16 +1,16 @@
 """ROC regression: whether covariates change how well a marker discriminates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import ndtr, ndtri
 
 from simstudy.analysis.method import Method, one_thread
-from simstudy.analysis.misfit import plain_misfit
-from simstudy.core.estimate import Interval
+from simstudy.analysis.misfit import plain_misfit, reversed_marker
+from simstudy.analysis.rows import by_row
 from simstudy.core.grids import FPF
 from simstudy.core.model import Model, NotProvided
 from simstudy.core.quantity import Quantity
@@ -18,9 +18,9 @@ from simstudy.core.samples import Array, Covariates, Levels, Sample
 from simstudy.data.dataset import Dataset, Marker, check_covariates
 from simstudy.errors import InputError
 from simstudy.inference.fitted import Fitted
-from simstudy.inference.intervals import Values, estimated
+from simstudy.inference.intervals import Estimated, Values, estimated, wald_test
 from simstudy.kernels.curves import ROUNDING
-from simstudy.models.binormal import CUTS, binormal_curve, roc_glm
+from simstudy.models.binormal import CUTS, binormal_curve, is_separated, roc_glm
 
 _MOST_TERMS = 50
 
@@ -35,6 +35,7 @@ class Modifiers:
         return np.column_stack(list(centred)).astype(float)
 
     def coefficients(self, model: Model) -> Array:
+        """Followed by 1 where the groups are separated, so that some are infinite, and else by 0."""
         if (placements := model.batch.placements) is None:
             raise NotProvided("ROC regression needs placement values, which the estimator does not give")
         low, high, weights = placements
@@ -43,11 +44,21 @@ class Modifiers:
             detected[tied] = ((CUTS - low[tied, None]) / (high - low)[tied, None]).clip(0, 1)
         z = self.design(self.sample.x)
         scale = z.std(axis=0)
-        coefficients = roc_glm(z / scale, detected, weights) / np.append([1, 1], scale)
+        found = roc_glm(z / scale, detected, weights)
+        coefficients = np.column_stack([found / np.append([1, 1], scale), is_separated(z / scale, weights, found)])
         for name in self.sample.factors:  # a resample that lost a level says nothing about it
             members = np.equal.outer(self.sample.x[name], np.unique(self.sample.x[name]))
             coefficients[np.broadcast_to(~(weights @ members).all(axis=1), len(coefficients))] = np.nan
         return coefficients
+
+    def where_apart(self, coefficients: Array) -> str:
+        """A level in which the fitted curve is 0 or 1 throughout, unless it is so everywhere."""
+        eta = (coefficients[0] + self.design(self.sample.x) @ coefficients[2:])[:, None] + coefficients[1] * ndtri(CUTS)
+        is_apart = np.abs(eta).min(axis=1) > 4
+        levels = ((name, level) for name in self.sample.factors for level in np.unique(self.sample.x[name]).tolist())
+        places = [f" where {name} = {level}" for name, level in levels if is_apart[self.sample.x[name] == level].all()]
+        where = "" if is_apart.all() else places[0] if places else " in part of the modifiers' range"
+        return f"{where}, at FPFs from {CUTS[0]:g} to {CUTS[-1]:g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +77,9 @@ class Regression:
     def coefficients(self) -> pd.DataFrame:
         """A row for each term."""
         names = ["intercept", "slope", *(n if key is None else f"{n} = {key}" for n, key in self.modifiers.terms)]
-        return pd.DataFrame(estimated(Values(self.point, [self.draws]), self.method.level).interval._asdict(), names)
+        return pd.DataFrame(
+            estimated(Values(self.point, [self.draws]), self.method.level).holding_estimate().interval._asdict(), names
+        )
 
     @property
     def tests(self) -> pd.DataFrame:
@@ -76,23 +89,30 @@ class Regression:
 
     def _wald(self, modifier: str) -> tuple[float, int, float]:
         own = [2 + k for k, (name, _) in enumerate(self.modifiers.terms) if name == modifier]
-        covariance = np.atleast_2d(np.cov(self.draws[:, own].T))
-        chi_square = float(self.point[own] @ np.linalg.pinv(covariance) @ self.point[own])
-        return chi_square, len(own), float(chdtrc(len(own), chi_square))
+        return wald_test(self.point[own], self.draws[:, own])
 
     def curves(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The fitted covariate-specific curve: for each row of modifiers, 101 rows along `fpf`."""
-        frame = pd.DataFrame(frame)
+        found = self._by_row(frame := pd.DataFrame(frame), lambda a, b: binormal_curve(a, b, FPF), len(FPF))
+        return frame.iloc[np.arange(len(frame)).repeat(len(FPF))].assign(fpf=np.tile(FPF, len(frame)), **found)
+
+    def specific_auc(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The area under that curve, for each row."""
+        return (frame := pd.DataFrame(frame)).assign(**self._by_row(frame, lambda a, b: ndtr(a / np.hypot(1, b)), 1))
+
+    def _by_row(self, frame: pd.DataFrame, of_curve: Callable[[Array, Array], Array], width: int) -> dict[str, Array]:
+        """`of_curve` takes columns of intercepts and slopes."""
         x, complete = self.data.covariates_of(frame, list(self.modifiers.sample.x))
         for name in self.modifiers.sample.factors:
             for key in np.setdiff1d(x[name], self.modifiers.sample.x[name]).tolist():
                 raise InputError(f"no diseased subject has {name} = {key!r}")
-        both, values = np.vstack([self.point, self.draws]), np.full((len(frame), 3, len(FPF)), np.nan)
-        for row, z in zip(np.flatnonzero(complete), self.modifiers.design(x), strict=True):
-            tpf = binormal_curve((both[:, 0] + both[:, 2:] @ z)[:, None], both[:, 1:2], FPF)
-            values[row] = estimated(Values(tpf[0], [tpf[1:]]), self.method.level).interval
-        limits = Interval(*values.transpose(1, 0, 2).reshape(3, -1))._asdict()
-        return frame.iloc[np.arange(len(frame)).repeat(len(FPF))].assign(fpf=np.tile(FPF, len(frame)), **limits)
+        both = np.vstack([self.point, self.draws])
+
+        def estimate(row: Covariates) -> Estimated:
+            values = of_curve(both[:, :1] + both[:, 2:] @ self.modifiers.design(row).T, both[:, 1:2])
+            return estimated(Values(values[0], [values[1:]]), self.method.level).holding_estimate()
+
+        return by_row(x, complete, estimate, width, 1).interval._asdict()
 
 
 def regress(data: Dataset, marker: Marker, method: Method, names: Sequence[str]) -> Regression:
@@ -108,10 +128,26 @@ def regress(data: Dataset, marker: Marker, method: Method, names: Sequence[str])
         estimate = method.fit(healthy, diseased)
         point, batches = Fitted(estimate, diseased).values({"": Quantity(modifiers.coefficients)})[""]
         misfit = plain_misfit(estimate, healthy)
-    draws = np.vstack([np.empty((0, 2 + len(terms))), *batches])
-    if len(draws := draws[~np.isnan(draws).any(axis=1)]) <= 10 * len(terms):
-        raise InputError(f"only {len(draws)} resamples hold every level of the modifiers; more are needed")
-    point = estimated(Values(point, [draws]), method.level).estimate
-    return Regression(
-        data, marker, method, modifiers, point, draws, [misfit.warning(method.estimator.name)] if misfit else []
+    found = np.vstack([np.empty((0, 3 + len(terms))), *batches])
+    if len(found := found[~np.isnan(found).any(axis=1)]) <= 10 * len(terms):
+        raise InputError(f"only {len(found)} resamples hold every level of the modifiers; more are needed")
+    point, draws, separated = (
+        estimated(Values(point, [found]), method.level).estimate,
+        found[:, :-1],
+        found[:, -1].mean(),
     )
+    if point[-1] > 0.5:
+        raise InputError(
+            f"the groups do not overlap{modifiers.where_apart(point[:-1])}, so the regression has no finite estimate"
+        )
+    area = ndtr((draws[:, 0] + draws[:, 2:] @ modifiers.design(sample.x).mean(axis=0)) / np.hypot(1, draws[:, 1]))
+    warnings = data.warnings + reversed_marker(
+        estimated(Values(None, [area[:, None]]), method.level).scalar, marker.scale.lower_is_diseased
+    )
+    warnings += [misfit.warning(method.estimator.name)] if misfit else []
+    if separated > (1 - method.level) / 2:
+        warnings.append(
+            f"The groups barely overlap, and in {separated:.0%} of the resamples a coefficient is infinite."
+            " The limits far from 0 and the tests cannot be trusted."
+        )
+    return Regression(data, marker, method, modifiers, point[:-1], draws, warnings)

@@ -1,6 +1,5 @@
 """One estimator fitted to one dataset."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,48 +9,80 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis import diagnostics, estimands, ranges
+from simstudy.analysis.cutoffs import positive_share
 from simstudy.analysis.diagnostics import PredictiveChecks
 from simstudy.analysis.estimands import Asked, built_in
 from simstudy.analysis.method import Method, one_thread
-from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit
+from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit, quantile_residuals, reversed_marker
+from simstudy.analysis.rows import by_row
 from simstudy.analysis.sampling import Sampled, sample
 from simstudy.core import seeds
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
 from simstudy.core.model import Model, NotProvided
+from simstudy.core.options import Cutoff, Fraction
 from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.core.view import View
 from simstudy.data.dataset import Dataset, Marker, check_covariates
-from simstudy.errors import InputError, NotApplicable
-from simstudy.estimands import fpf_at_tpf, paauc, specific_auc, specific_roc, threshold, tpf_at_fpf, youden_threshold
+from simstudy.errors import InputError, NotApplicable, require_known
+from simstudy.estimands import (
+    fpf_at_cutoff,
+    fpf_at_tpf,
+    paauc,
+    specific_auc,
+    specific_roc,
+    threshold,
+    tpf_at_cutoff,
+    tpf_at_fpf,
+    youden_threshold,
+)
 from simstudy.inference.fitted import Fitted
-from simstudy.inference.intervals import Estimated
+from simstudy.inference.intervals import Estimated, estimated
 from simstudy.inference.trial import MadeUp
+from simstudy.validation import validated
 
-_VALUES_AT_ONCE = 1000  # of each draw
+_VALUES_AT_ONCE, _MOST_HELD = 1000, 20_000_000  # of each draw, and of all
+CENTILES = 2.5, 10, 50, 90, 97.5
+Group = Literal["healthy", "diseased"]
 
 
 def fit_marker(data: Dataset, marker: Marker, method: Method, *, adjusted: bool = True) -> "Result":
     healthy, diseased = data.samples(marker, adjusted=adjusted)
-    of_diseased = functools.cache(partial(_model_of_diseased, method, diseased))
+    of_diseased = _ModelOfDiseased(method, diseased)
     asked = estimands.CURVE, *estimands.areas(method.paauc_fpf)
     with one_thread():
         sampled = sample(method, healthy, diseased)
         fitted = Fitted(sampled.estimate, diseased, View(marker.scale), lambda: of_diseased().estimate)
-        curve, area, part = fitted.estimates({each.name: each.quantity() for each in asked}, method.level).values()
+        values = fitted.values({each.name: each.quantity() for each in asked}).values()
+    curve, area, part = (estimated(each, method.level).holding_estimate() for each in values)
+    draws = max(sum(map(len, each.batches)) for each in values) or 1
     table = pd.DataFrame({"fpf": FPF, **curve.interval._asdict()})
     return Result(
-        data, marker, method, healthy, diseased, area.scalar, part.scalar, table, sampled, fitted, of_diseased
+        data, marker, method, healthy, diseased, area.scalar, part.scalar, table, sampled, fitted, of_diseased, draws
     )
 
 
-def _model_of_diseased(method: Method, diseased: Sample) -> Sampled:
-    check_covariates(diseased, "diseased")
-    try:
-        return sample(method, diseased, diseased, "diseased")
-    except InputError as error:
-        raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
+class _ModelOfDiseased:
+    """The same estimator fitted to the diseased, when it is first called for."""
+
+    def __init__(self, method: Method, diseased: Sample) -> None:
+        self._method, self._diseased = method, diseased
+        self.fitted: Sampled | None = None
+
+    def __call__(self) -> Sampled:
+        if self.fitted is None:
+            check_covariates(self._diseased, "diseased")
+            try:
+                self.fitted = sample(self._method, self._diseased, self._diseased, "diseased")
+            except InputError as error:
+                raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
+        return self.fitted
+
+    @cached_property
+    def misfit(self) -> Misfit | None:
+        with one_thread():
+            return plain_misfit(self().estimate, self._diseased, "diseased")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,7 +97,8 @@ class Result:
     aroc: pd.DataFrame  # `estimate`, `low` and `high` along `fpf`
     _sampled: Sampled
     _fitted: Fitted
-    _of_diseased: Callable[[], Sampled]
+    _of_diseased: "_ModelOfDiseased"
+    _draws: int
 
     def estimand(self, name: estimands.Choice, frame: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
         """Any estimand, by its name, file or function: `estimate`, `se`, `low` and `high`, and where each value lies.
@@ -92,12 +124,12 @@ class Result:
         """Estimands that are one number each, by name, from one pass over the draws."""
         with one_thread():
             found = self._fitted.estimates({each.name: each.quantity() for each in asked}, self.method.level)
-        return {name: each.scalar for name, each in found.items()}
+        return {name: each.holding_estimate().scalar for name, each in found.items()}
 
     def _estimated(self, quantity: Quantity) -> Estimated:
         try:
             with one_thread():
-                return self._fitted.estimates({"": quantity}, self.method.level)[""]
+                return self._fitted.estimates({"": quantity}, self.method.level)[""].holding_estimate()
         except NotProvided as lack:
             raise NotApplicable(str(lack).replace("the estimator", self.method.estimator.name)) from None
 
@@ -108,9 +140,26 @@ class Result:
         """The least FPF at which the curve reaches `tpf`, to 0.0005."""
         return self._estimated(built_in(fpf_at_tpf, tpf=tpf).quantity()).scalar
 
-    def partial_area(self, fpf: float) -> Interval:
-        """The area from 0 to `fpf`, not divided by it."""
-        return self._estimated(built_in(paauc, fpf=fpf).quantity()).scalar
+    def partial_area(self, fpf: float, *, normalised: bool = False) -> Interval:
+        """The area from 0 to `fpf`. If normalised it is divided by `fpf`, so that a perfect marker has 1."""
+        return self._estimated(built_in(paauc, fpf=fpf, normalised=normalised).quantity()).scalar
+
+    def at_cutoff(self, cutoff: float) -> dict[str, Interval]:
+        """The observed `fpf` and `tpf` when everyone has this cut-off. A test is positive beyond it, and not at it."""
+        cut = self.marker.scale.modelled(np.array(self._checked(cutoff))).item()
+        groups = {"fpf": self.healthy, "tpf": self.diseased}
+        return {name: positive_share(group, cut, self.method.level) for name, group in groups.items()}
+
+    def fpf_at_cutoff(self, cutoff: float, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The model's FPF at that cut-off, for each row."""
+        return self._on_grid(built_in(fpf_at_cutoff, cutoff=self._checked(cutoff)), frame, columns=Interval._fields)
+
+    def tpf_at_cutoff(self, cutoff: float, frame: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Likewise the TPF, from the same model fitted to the diseased."""
+        return self._on_grid(built_in(tpf_at_cutoff, cutoff=self._checked(cutoff)), frame, columns=Interval._fields)
+
+    def _checked(self, cutoff: float) -> float:
+        return self.data.placed(self.marker, validated(Cutoff, cutoff, "cutoff"))
 
     def youden(self) -> dict[str, Interval]:
         """The largest TPF - FPF, as `index`, with the `fpf` and `tpf` there."""
@@ -132,9 +181,37 @@ class Result:
         """The covariate-specific ROC curve: for each row, 101 rows along `fpf`."""
         return self._on_grid(built_in(specific_roc), frame, len(FPF), Interval._fields)
 
-    def density(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The healthy model's predictive density at each row's marker, on the marker's own scale."""
-        return self._at_marker(frame, Model.density)
+    def density(self, frame: pd.DataFrame, group: Group = "healthy") -> pd.DataFrame:
+        """That group's predictive density at each row's marker, on the marker's own scale."""
+        is_healthy = self._group(group) is self.healthy
+        return self._at_marker(frame, lambda model, x, y: (model if is_healthy else model.diseased).density(x, y))
+
+    def centiles(self, frame: pd.DataFrame | None = None, centiles: Sequence[float] = CENTILES) -> pd.DataFrame:
+        """A centile chart of the healthy: for each row, a row for each `centile`, from 0 to 100."""
+        shares = [validated(Fraction, each / 100, "a centile over 100") for each in np.ravel(centiles).tolist()]
+        fpfs = shares if self.marker.scale.lower_is_diseased else [round(1 - each, 12) for each in shares]
+
+        def quantity(x: Covariates) -> Quantity:
+            return Quantity(lambda model: np.stack([model.threshold(x, k) for k in fpfs], axis=2), on_marker_scale=True)
+
+        frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
+        found = self._by_row(frame, quantity, len(fpfs), max(_VALUES_AT_ONCE // len(fpfs), 1)).interval._asdict()
+        return frame.iloc[np.arange(len(frame)).repeat(len(fpfs))].assign(
+            centile=np.tile(centiles, len(frame)), **found
+        )
+
+    def residuals(self, group: Group = "healthy") -> pd.DataFrame:
+        """Each subject's covariates and quantile `residual`, which is standard normal if the model is right."""
+        subjects, rng = self._group(group), seeds.generator(self.method.seed, "residuals")
+        with one_thread():
+            estimate = self._fitted.estimate if subjects is self.healthy else self._of_diseased().estimate
+            if (found := quantile_residuals(estimate, subjects, rng)) is None:
+                raise NotApplicable(f"{self.method.estimator.name} gives no tail, and so no residuals")
+        return pd.DataFrame({**subjects.x, "residual": -found if self.marker.scale.lower_is_diseased else found})
+
+    def _group(self, group: Group) -> Sample:
+        require_known("group", [group], ["healthy", "diseased"])
+        return self.healthy if group == "healthy" else self.diseased
 
     def centile(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The share of the healthy, with each row's covariates, whose marker is at or below that row's."""
@@ -173,21 +250,9 @@ class Result:
         at_once: int,
         marker: Marker | None = None,
     ) -> Estimated:
-        """Equal rows are worked out once, and incomplete ones get NaN."""
         x, complete = self.data.covariates_of(frame, list(self.healthy.x), marker)
-        values = np.full((len(Estimated._fields), len(frame), width), np.nan)
-        if x.size:
-            codes = pd.DataFrame(x).groupby(list(x)).ngroup().to_numpy() if x else np.zeros(x.size, int)
-            distinct = np.unique(codes, return_index=True)[1]
-            parts = [
-                self._estimated(quantity(x.take(distinct[k : k + at_once]))) for k in range(0, len(distinct), at_once)
-            ]
-            if (found := np.concatenate(parts, axis=1)).shape[1] != len(distinct) * width:
-                raise InputError(
-                    "on a user's data, an estimand that takes a grid must give as many values for each row"
-                )
-            values[:, complete] = found.reshape(len(values), -1, width)[:, codes]
-        return Estimated(*values.reshape(len(values), -1))
+        at_once = max(min(at_once, _MOST_HELD // (self._draws * width)), 1)
+        return by_row(x, complete, lambda rows: self._estimated(quantity(rows)), width, at_once)
 
     @property
     def diagnostics(self) -> dict[str, Any]:
@@ -236,11 +301,16 @@ class Result:
 
     @property
     def warnings(self) -> list[str]:
-        name = self.method.estimator.name
-        found = [self.misfit.warning(name)] if self.misfit else []
-        if self.diagnostics.get("rhat", 0) > diagnostics.WORST_RHAT:
-            found.append(
-                f"The chains of {name} disagree (R-hat {self.diagnostics['rhat']:.2f}, above {diagnostics.WORST_RHAT})."
-                " Do not rely on this fit: raise burn_in and draws, or simplify the model."
-            )
+        """Of the data and the model, and of the model of the diseased once that has been used."""
+        name, models = self.method.estimator.name, [("", self._sampled, self.misfit)]
+        if self._of_diseased.fitted:
+            models.append((" for the diseased", self._of_diseased(), self._of_diseased.misfit))
+        found = [*self.data.warnings, *reversed_marker(self.aauc, self.marker.scale.lower_is_diseased)]
+        for whose, sampled, misfit in models:
+            found += [misfit.warning(name)] if misfit else []
+            if (rhat := sampled.diagnostics.get("rhat", 0)) > diagnostics.WORST_RHAT:
+                found.append(
+                    f"The chains of {name}{whose} disagree (R-hat {rhat:.2f}, above {diagnostics.WORST_RHAT})."
+                    " Do not rely on this fit: raise burn_in and draws, or simplify the model."
+                )
         return found

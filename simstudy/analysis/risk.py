@@ -111,7 +111,10 @@ def added_value(data: Dataset, marker: Marker, method: Method) -> IncrementalVal
         both = _RiskScore(np.column_stack([z, (y - y.mean()) / (y.std() or 1)]), *groups).corrected(method.seed)
         alone = _RiskScore(z, *groups).corrected(method.seed)
     gain = both[0] - alone[0], both[1] - alone[1]
-    found = [np.array(estimated(Values(point, [draws]), method.level).interval) for point, draws in (both, alone, gain)]
+    found = [
+        np.array(estimated(Values(point, [draws]), method.level).holding_estimate().interval)
+        for point, draws in (both, alone, gain)
+    ]
     score, covariates, increment = (Interval(*each[:, 0].tolist()) for each in found)
     bands = (np.maximum.accumulate(each[:, 1:], axis=1) for each in found[:2])
     tables = [*(pd.DataFrame({"fpf": FPF, **Interval(*band)._asdict()}) for band in bands), adjusted.aroc]

@@ -24,6 +24,8 @@ class SummaryOptions:
     youden: bool
     specific: bool
     estimands: Sequence[Asked]
+    cutoffs: Sequence[float]
+    normalised: bool
 
 
 class LabelledResult(NamedTuple):

@@ -1,11 +1,11 @@
 """`simstudy.fit` and its companions: from a DataFrame and keywords to a result that shows itself."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simstudy.analysis.compare import compare_markers
@@ -14,17 +14,20 @@ from simstudy.analysis.method import DEFAULT, DEFAULT_FOR_RESAMPLES, Choice, Met
 from simstudy.analysis.regression import regress
 from simstudy.analysis.result import fit_marker
 from simstudy.analysis.risk import added_value
-from simstudy.analysis.summary import LabelledResult, SummaryOptions
+from simstudy.analysis.summary import POOLED, LabelledResult, SummaryOptions
+from simstudy.core.options import Cutoff
 from simstudy.core.view import Scale
-from simstudy.data.dataset import Dataset, Marker, Roles, as_names, clean
+from simstudy.data.cleaning import clean
+from simstudy.data.dataset import Dataset, Marker, Roles, as_names
 from simstudy.errors import InputError, unknown
 from simstudy.plugins.estimator import Estimator
 from simstudy.report.comparison_report import ComparisonReport
 from simstudy.report.fit_report import Fit, Fits, SummaryReport
 from simstudy.report.regression_report import RegressionReport
 from simstudy.report.risk_report import IncrementalValueReport
+from simstudy.validation import validated
 
-_MOST_LEVELS = 50
+_MOST_LEVELS, _MOST_MARKERS = 50, 30
 
 
 def fit(
@@ -40,6 +43,8 @@ def fit(
     tpf: float = 0.8,
     youden: bool = False,
     specific: bool = False,
+    cutoff: float | Sequence[float] = (),
+    normalised: bool = False,
     estimands: Any = (),
     **keywords: Any,
 ) -> Any:
@@ -48,8 +53,8 @@ def fit(
     The model:    `covariates`, `by`, `factors`, `cluster`, and `healthy` if the status is not 0/1 or false/true.
     The method:   `estimator`, `seed`, `level`, `paauc_fpf`, and the estimator's own options, such as `knots`.
                   The estimator is `adaptive` by default, or with `cluster` `adaptive_mode`.
-    The summary:  `fpf`, `tpf`, `youden`, `specific`, and further `estimands`, as names or {name: options}.
-                  The result's methods compute these for any other values.
+    The summary:  `fpf`, `tpf`, `youden`, `specific`, `cutoff`, `normalised`, and further `estimands`, as names or
+                  {name: options}. The result's methods compute these for any other values.
     """
     roles, measured = Roles.taken_from(status, keywords), Marker(marker, Scale(lower_is_diseased, log))
     asked = list(_asked(estimands, keywords))
@@ -59,7 +64,11 @@ def fit(
     estimators = [estimator_for(each) for each in (estimator if several else [estimator])]  # type: ignore[union-attr, arg-type]
     methods = [Method.of(each, _own_keywords(each, estimators, keywords)) for each in estimators]
     indices(methods[0].paauc_fpf, fpf, tpf)  # refuses bad values now, and not after the fit
-    data, options = clean(frame, [measured], roles, within=within), SummaryOptions(fpf, tpf, youden, specific, asked)
+    data = clean(frame, [measured], roles, within=within)
+    cutoffs = [
+        data.placed(measured, validated(Cutoff, each, "cutoff")) for each in dict.fromkeys(np.ravel(cutoff).tolist())
+    ]
+    options = SummaryOptions(fpf, tpf, youden, specific, asked, cutoffs, normalised)
     result: SummaryReport
     if within:
         result = Fits(data, [*_within(data, within, measured, methods, options)], options)
@@ -125,12 +134,12 @@ def compare(
     tpf: float = 0.8,
     **keywords: Any,
 ) -> ComparisonReport:
-    """Differences in adjusted accuracy between two markers, on the rows that have both.
+    """Differences in adjusted accuracy between two or more markers, on the rows that have all.
 
     `lower_is_diseased` and `log` name the markers that they apply to. Other keywords are as for `fit`.
     """
-    if len(names := as_names(markers)) != 2:
-        raise InputError(f"compare takes two markers, not {len(names)}")
+    if len(names := as_names(markers)) not in range(2, _MOST_MARKERS + 1):
+        raise InputError(f"compare takes at least two markers and at most {_MOST_MARKERS}, not {len(names)}")
     if isinstance(lower_is_diseased, bool) or isinstance(log, bool):
         raise InputError("in compare, lower_is_diseased and log name the markers that they apply to")
     for name in {*as_names(lower_is_diseased), *as_names(log)} - set(names):
@@ -156,17 +165,14 @@ def roc_regression(
 ) -> RegressionReport:
     """Regress the ROC curve on `modifiers`, by default the covariates. Other keywords are as for `fit`.
 
-    A modifier that is not a covariate, such as the stage of disease, need be known only for the diseased.
+    A modifier that varies among the healthy is adjusted for. Any other, such as the stage, is the diseased's alone.
     """
     roles, measured = Roles.taken_from(status, keywords), Marker(marker, Scale(lower_is_diseased, log))
     method = Method.of(estimator_for(estimator), keywords)
     method.require_bootstrap("ROC regression")
-    if not (names := as_names(modifiers) or roles.adjusting):
+    if not (names := list(dict.fromkeys(as_names(modifiers))) or roles.adjusting):
         raise InputError("ROC regression needs covariates or modifiers")
-    extra = [name for name in names if name not in [*as_names(roles.covariates), roles.by]] if modifiers else []
-    coded = roles.coded
-    roles = replace(roles, factors=[name for name in as_names(roles.factors) if name not in extra])
-    data = clean(frame, [measured], roles, of_diseased=extra, coded=coded)
+    data = clean(frame, [measured], roles, modifiers=as_names(modifiers))
     return RegressionReport.of(regress(data, measured, method, names)).warned()
 
 
@@ -184,5 +190,6 @@ def incremental_value(
     roles, measured = Roles.taken_from(status, keywords), Marker(marker, Scale(lower_is_diseased, log))
     if not roles.adjusting:
         raise InputError("incremental value needs covariates, for the marker to add to")
-    method = Method.of(estimator_for(estimator), keywords)
+    if (method := Method.of(estimator_for(estimator), keywords)).estimator.name == POOLED:
+        raise InputError(f"{POOLED} ignores the covariates, so it cannot give the marker's adjusted accuracy")
     return IncrementalValueReport.of(added_value(clean(frame, [measured], roles), measured, method)).warned()

@@ -27,6 +27,9 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
         if chosen[1:] and function != "fit":
             raise InputError(f"{arguments.command} takes one estimator")
         keywords["estimator"] = chosen if chosen[1:] else chosen[0]
+    options = as_options(arguments.overrides)
+    for name in options.keys() & arguments.flags:
+        raise InputError(f"{name} is given twice, as --{name.replace('_', '-')} and as {name}=...; keep one")
     if arguments.out and (arguments.out.is_file() or (arguments.out / STUDY_FILE).exists()):
         raise InputError(f"{arguments.out} is a file or holds a study; choose another folder")
     columns = [column for name in _COLUMNS for column in as_names(getattr(arguments, name, None))]
@@ -40,7 +43,7 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
     if arguments.out:
         loading.start()
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the output carries them
-        result = analyse(frame, **keywords | as_options(arguments.overrides))
+        result = analyse(frame, **keywords | options)
     print(json.dumps(result.to_dict(), default=str) if arguments.json else result)
     for notice in result.notices() if arguments.json else ():
         say(notice)
@@ -50,7 +53,9 @@ def _analyse(function: str, arguments: Namespace, *own: str) -> None:
 
 
 def fit_command(arguments: Namespace) -> None:
-    _analyse("fit", arguments, "marker", "within", "fpf", "tpf", "youden", "specific", "estimands")
+    _analyse(
+        "fit", arguments, "marker", "within", "fpf", "tpf", "youden", "specific", "cutoff", "normalised", "estimands"
+    )
 
 
 def compare_command(arguments: Namespace) -> None:

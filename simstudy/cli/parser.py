@@ -41,8 +41,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     for name, value in vars(arguments).items():
         if isinstance(value, list) and name != "overrides" and arguments.module == "own_data":
             rest += [word for word in value if "=" in word]
-            value[:] = [part for word in value if "=" not in word for part in re.split(r",(?=\S)", word)]
+            commas = "$^" if name == "cutoff" else r",(?=\S)"  # 4,5 is more likely one number than two
+            value[:] = [part for word in value if "=" not in word for part in re.split(commas, word)]
     arguments.overrides = getattr(arguments, "overrides", []) + rest
+    arguments.flags = {word[2:].partition("=")[0].replace("-", "_") for word in words if word.startswith("--")}
     return arguments
 
 
@@ -143,10 +145,10 @@ def _data_commands(command: Any) -> None:
 
     def on_data(name: str, summary: str, estimator: str) -> Any:
         add = command(name, "own_data", summary)
-        add("file", type=Path, metavar="FILE", help="CSV, TSV, xlsx, Parquet or Stata")
+        add("file", type=Path, metavar="FILE", help="CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or R")
         add("overrides", nargs="*", metavar="key=value", help="the estimator's options, such as knots=0")
         if name == "compare":
-            add("--markers", required=True, **names, help="two markers measured on the same subjects")
+            add("--markers", required=True, **names, help="two or more markers, measured on the same subjects")
             add("--lower-is-diseased", **names, help="the markers that are lower in disease")
             add("--log", **names, help="the markers to model on the log scale")
         else:
@@ -154,7 +156,7 @@ def _data_commands(command: Any) -> None:
             add("--lower-is-diseased", action="store_true", help="the marker is lower in disease")
             add("--log", action="store_true", help="model the marker on the log scale")
         add("--status", required=True, metavar="COLUMN", help="0/1 or false/true; 1 and true mean diseased")
-        add("--healthy", metavar="LABEL", help="the healthy status, if the labels are any others")
+        add("--healthy", metavar="LABEL", help="the healthy status, by its code or label, if not 0 or false")
         add("--covariates", **names)
         add("--by", metavar="COLUMN", help="a factor that interacts with the covariates")
         add("--factors", **names, help="covariates whose numbers are codes")
@@ -167,7 +169,7 @@ def _data_commands(command: Any) -> None:
         add("--out", type=Path, metavar="DIR", help="write report.html, figures and tables")
         add("--encoding", default="utf-8-sig", help="of a text file, such as cp1252 or utf-16 (default: UTF-8)")
         add("--decimal", choices=[".", ","], help="the decimal mark, if the numbers do not show it")
-        add("--sheet", help="of a workbook, if several have the columns")
+        add("--sheet", help="of a workbook, or the data frame of an R file, if several have the columns")
         if name in ("fit", "compare"):
             add("--fpf", type=float, default=0.1, help="give the TPF, and any thresholds, at this FPF (default: 0.1)")
             add("--tpf", type=float, default=0.8, help="give the FPF at this TPF (default: 0.8)")
@@ -179,8 +181,10 @@ def _data_commands(command: Any) -> None:
     add("--within", metavar="COLUMN", help="repeat the analysis in each level")
     add("--youden", action="store_true", help="give thresholds at the Youden index, not at --fpf")
     add("--specific", action="store_true", help="add covariate-specific ROC curves and AUCs")
+    add("--cutoff", nargs="+", action="extend", default=[], metavar="VALUE", help="give the FPF and TPF at these")
+    add("--normalised", action="store_true", help="add partial areas over their greatest possible values")
     add("--estimands", nargs="+", action="extend", default=[], metavar="NAME", help="add these; see `simstudy list`")
-    on_data("compare", "compare two markers' adjusted accuracy", "adaptive_mode")
+    on_data("compare", "compare markers' adjusted accuracy", "adaptive_mode")
     add = on_data("regress", "test whether covariates change a marker's accuracy (ROC-GLM)", "adaptive_mode")
     add("--modifiers", **names, help="the covariates to test (default: all)")
     on_data("increment", "estimate what a marker adds to a risk score of the covariates", "adaptive_mode")

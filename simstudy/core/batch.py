@@ -13,6 +13,15 @@ from simstudy.errors import InvalidEstimate
 from simstudy.kernels import curves
 
 _SLACK = 1e-9  # rounding that may carry a probability outside [0, 1]
+_MOST_ROWS = 64  # over which an FPF is averaged
+
+
+def _spread_over(diseased: Sample) -> Covariates:
+    """The covariates of some of them, taken evenly from all in order."""
+    complete = diseased.take(np.flatnonzero(diseased.complete))
+    order = np.lexsort(list(complete.x.values())) if complete.x else np.zeros(1, np.int64)
+    count = min(len(order), _MOST_ROWS)
+    return complete.x.take(order[((np.arange(count) + 0.5) * len(order) / count).astype(int)])
 
 
 class Batch:
@@ -24,6 +33,11 @@ class Batch:
     @property
     def has_tail(self) -> bool:
         return self.estimate.tail is not None
+
+    @property
+    def has_ties(self) -> bool:
+        """Whether its model of the healthy gives some diseased subject's value a probability."""
+        return self.has_tail and self.placements is not None and bool((self.placements[0] < self.placements[1]).any())
 
     @property
     def count(self) -> int:
@@ -96,6 +110,26 @@ class Batch:
             column = self._finite("thresholds", values, 1)
             return np.broadcast_to(column, (len(column), x.size))
         return self._own("thresholds", values, x.size, probability=False)
+
+    def attained(self, fpfs: Array) -> Array | None:
+        """The FPF and TPF, (2, draws, K), that the thresholds for `fpfs`, (draws or 1, K), really have.
+
+        None unless the marker has ties, since only then can they fall short of the curve.
+        """
+        if not self.has_ties or self.placements is None:
+            return None
+        (_, high, weights), x, found = self.placements, _spread_over(self.diseased), []
+        for fpf in fpfs.T[..., None]:
+            if not isinstance(cut := self.threshold(x, fpf if len(fpf) > 1 else fpf.item()), np.ndarray):
+                return None
+            false_positive = self.tail(x, cut if len(cut) > 1 else cut[0])[0].mean(axis=1)
+            true_positive = (weights * (high <= fpf * curves.ROUNDING)).sum(axis=1) / weights.sum(axis=1)
+            found.append(np.broadcast_arrays(false_positive, true_positive))
+        return np.transpose(found, (1, 2, 0))
+
+    def as_applied(self, fpf: Array, rates: Array) -> Array:
+        """The rates (2, draws) of the threshold for `fpf`, given those that `attained` found, which they are here."""
+        return rates
 
     def _own(self, what: str, values: Any, size: int, *, probability: bool) -> Array | Interval:
         check = self._probabilities if probability else self._finite

@@ -79,6 +79,10 @@ class Model:
         tpf.flags.writeable = False  # other estimands get the same array
         return FINE_FPF, tpf
 
+    def attained(self, fpfs: Array) -> Array | None:
+        """For a tied marker, the FPF and TPF (2, draws, K) of the thresholds for `fpfs` (draws or 1, K). Else None."""
+        return self.batch.attained(_fractions("an FPF", fpfs))
+
     def threshold(self, x: Columns, fpf: ArrayLike) -> Array:
         """The marker value that a share `fpf` of the healthy exceed, (draws, rows). Each draw may have its own FPF."""
         rows, shares = self._covariates(x), _fractions("an FPF", fpf)

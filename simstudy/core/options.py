@@ -14,3 +14,4 @@ Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Bandwidth = Annotated[float, Field(gt=0)]  # in the covariate's units; it may be infinite
+Cutoff = Annotated[float, Field(allow_inf_nan=False)]  # on the marker's own scale

@@ -18,6 +18,7 @@ class Quantity:
     on_marker_scale: bool = False  # its values are thresholds
     is_judged: bool = False  # it sets the fit against the truth
     size: int | None = None  # how many values it gives, if that is known
+    chooses_cut: bool = False  # with ties, its mean over draws would belong to no cut
 
     def of(self, model: Model) -> Array:
         """Its values, (draws, m)."""

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from datetime import date, time, timedelta
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ MOST_ROWS = 2_000_000
 _MISSING = {"", ".", "na", "n/a", "nan", "null", "#n/a", "<na>"}
 _GROUPING = {".": ", '\u2019", ",": ". '\u2019"}  # the marks between thousands that go with each decimal mark
 _LARGEST = 1e100
+_CENSORING = "^(?:<=?|>=?|[\u2264\u2265]) ?"
 
 
 def folded(text: Any) -> str:
@@ -37,6 +40,13 @@ def _holds_numbers(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
+def _typed(column: pd.Series) -> Any:
+    """Which cells of a column of text are numbers already, as a workbook's may be."""
+    if column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        return np.zeros(len(column), bool)
+    return np.array([isinstance(cell, Real) and not isinstance(cell, bool) for cell in column.array], bool)
+
+
 def _text(column: pd.Series) -> pd.Series:
     return column.astype(object).astype("str").str.replace("[\\s\u00a0\u202f]+", " ", regex=True).str.strip()
 
@@ -56,9 +66,15 @@ def refuse(column: pd.Series, bad: Any, problem: str) -> None:
         raise InputError(f"column {column.name!r}, row {column.index[rows[0]]}: {value!r} {problem}{others}")
 
 
+def _digits(column: pd.Series) -> pd.Series:
+    """Its text, without any < or >. A cell that is a number already shows no decimal mark."""
+    text = _text(column).str.replace("\u2212", "-").str.replace(_CENSORING, "", regex=True)
+    return text.mask(_typed(column), "0")
+
+
 def _readable(column: pd.Series) -> dict[str, pd.Series]:
     """Which cells are numbers under each decimal mark."""
-    text = _text(column).str.replace("\u2212", "-")
+    text = _digits(column)
 
     def pattern(mark: str) -> str:
         whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{_GROUPING[mark]}][0-9]{{3}})+)"
@@ -69,12 +85,19 @@ def _readable(column: pd.Series) -> dict[str, pd.Series]:
 
 def looks_numeric(column: pd.Series) -> bool:
     """Whether it is meant as numbers, though it may hold a stray word. Otherwise it is a factor."""
-    if pd.api.types.is_datetime64_any_dtype(column) or pd.api.types.is_timedelta64_dtype(column):
+    is_dated = column.dtype == object and pd.api.types.infer_dtype(column) != "string"
+    if column.dtype.kind in "mM" or (
+        is_dated and any(isinstance(each, date | time | timedelta) for each in column.array)
+    ):
         raise InputError(f"column {column.name!r} holds dates or times; turn it into a number, such as years")
-    if _holds_numbers(column) or isinstance(column.dtype, pd.CategoricalDtype):
-        return _holds_numbers(column)
+    if _holds_numbers(column):
+        return True
     point, comma = _readable(column).values()
-    return bool((point | comma).mean() >= 0.5 or column[(point | comma).to_numpy()].nunique() > 10)
+    is_number = (point | comma).to_numpy()
+    is_plain = is_number & ~_text(column).str.contains(_CENSORING).to_numpy()  # "<50" and ">=50" are two levels
+    if isinstance(column.dtype, pd.CategoricalDtype):  # as pandas reads a number that has a label or two
+        return column[is_plain].nunique() > 10 and not is_number.all()
+    return bool((is_number.mean() >= 0.5 and is_plain.any()) or column[is_plain].nunique() > 10)
 
 
 def usual_mark(columns: Iterable[pd.Series], separator: str | None) -> str | None:
@@ -83,21 +106,21 @@ def usual_mark(columns: Iterable[pd.Series], separator: str | None) -> str | Non
     for column in (column for column in columns if not _holds_numbers(column)):
         point, comma = _readable(column).values()
         marks |= {mark for mark, only in [(".", point & ~comma), (",", comma & ~point)] if only.any()}
-        any_comma |= bool(_text(column).str.contains(",").any())
+        any_comma |= bool(_digits(column).str.contains(",").any())
     if not marks and not any_comma and separator != ";":
         return "."
     return marks.pop() if len(marks) == 1 else None
 
 
 def numbers(column: pd.Series, decimal: str | None = None, usual: str | None = None) -> Array:
-    """Finite numbers.
+    """Finite numbers. A censored cell, such as <4, gives its limit.
 
     The decimal mark is `decimal`, or the one that the cells show, or else the one `usual` in the file.
     """
     if _holds_numbers(column):
         values = column.to_numpy(float)
     else:
-        readable, text = _readable(column), _text(column).str.replace("\u2212", "-")
+        readable, text = _readable(column), _digits(column)
         point, comma = readable.values()
         refuse(column, ~point & ~comma, "is not a number; correct it, or leave it empty to drop the row")
         shown = None if (point & comma).all() else "," if comma.sum() > point.sum() else "."
@@ -108,10 +131,18 @@ def numbers(column: pd.Series, decimal: str | None = None, usual: str | None = N
             mark = "."
         refuse(column, ~readable[mark], f"does not have the decimal mark {mark!r}")
         plain = text.str.replace(f"[{_GROUPING[mark]}]", "", regex=True).str.replace(mark, ".")
-        values = plain.to_numpy(object).astype(float)
+        values = np.where(_typed(column), column.to_numpy(object), plain.to_numpy(object)).astype(float)
     refuse(column, ~np.isfinite(values), "is infinite")
     refuse(column, np.abs(values) > _LARGEST, "is too large to be a measurement")
     return values
+
+
+def censoring(column: pd.Series) -> Any:
+    """For each cell: "<", "<=", ">", ">=" or ""."""
+    if _holds_numbers(column):
+        return np.full(len(column), "")
+    text = _text(column).str.replace("\u2264", "<=").str.replace("\u2265", ">=")
+    return np.select([text.str.startswith(sign) for sign in ("<=", ">=", "<", ">")], ["<=", ">=", "<", ">"], "")
 
 
 def _label_key(label: Any) -> str:

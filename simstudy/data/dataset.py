@@ -1,5 +1,6 @@
-"""From a DataFrame and the roles of its columns to the two samples."""
+"""A user's data, the roles of its columns, and the two samples that come from them."""
 
+import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -10,10 +11,13 @@ import pandas as pd
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.core.view import Scale
 from simstudy.data import columns
+from simstudy.data.censoring import Censored, as_censored
+from simstudy.data.labels import Labels, by_label
 from simstudy.errors import InputError
 from simstudy.models.design import MAX_COLUMNS
 
 FEWEST = 5  # subjects in each group
+_RARE, _MOST_COMPARED, _MOST_NAMED = 3, 100, 5  # rows of a level; levels
 
 
 def as_names(given: str | Sequence[str] | None) -> list[str]:
@@ -69,11 +73,46 @@ class Dataset:
     diseased: Any  # a truth value a row
     missing: Mapping[str, int] = field(default_factory=dict)  # by column
     dropped: int = 0
+    censored: Mapping[str, list[Censored]] = field(default_factory=dict)  # by column
+    labels: Mapping[str, Labels] = field(default_factory=dict)  # by column: of the codes in use
+    categories: Mapping[str, list[str]] = field(default_factory=dict)  # by marker: those that 1, 2, ... stand for
 
     def where(self, factor: str, level: Any) -> "Dataset":
         rows = self.values[factor] == level
         values = {name: column[rows] for name, column in self.values.items()}
         return replace(self, values=values, diseased=self.diseased[rows])
+
+    def placed(self, marker: Marker, cutoff: float) -> float:
+        """A cut-off as it is, unless the values cannot be told to lie on either side of it."""
+        if marker.scale.log and cutoff <= 0:
+            raise InputError(f"the cut-off {cutoff:g} is not positive, so it has no logarithm")
+        for each in self.censored.get(marker.name, []):
+            if cutoff < each.limit if each.side == "<" else cutoff > each.limit:
+                raise InputError(
+                    f"the cut-off {cutoff:g} lies among the values that are only {each.sign}{each.limit:g}"
+                )
+        return cutoff
+
+    def level_counts(self) -> dict[str, dict[Any, int]]:
+        """Of each factor that is adjusted for, the largest first."""
+        factors = (name for name in self.roles.adjusting if name in self.levels)
+        return {name: pd.Series(self.values[name]).value_counts().to_dict() for name in factors}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Levels that look like slips."""
+        found = []
+        for name, counts in self.level_counts().items():
+            common, doubts = [str(level) for level, count in counts.items() if count > _RARE][:_MOST_COMPARED], []
+            for level, count in ((level, count) for level, count in counts.items() if count <= _RARE):
+                like = difflib.get_close_matches(level, common, 1, 0.8) if isinstance(level, str) else []
+                words = f"{level!r} ({count} {'row' if count == 1 else 'rows'}{f', like {like[0]!r}' if like else ''})"
+                doubts += [words] * (count == 1 or bool(like))
+                if len(doubts) == _MOST_NAMED:
+                    break
+            if doubts:
+                found.append(f"Column {name!r} has very rare levels, which may be misspelt: {', '.join(doubts)}.")
+        return found
 
     def samples(self, marker: Marker, *, adjusted: bool = True) -> tuple[Sample, Sample]:
         """The healthy and the diseased."""
@@ -111,9 +150,13 @@ class Dataset:
         x = {}
         for name, column in zip(names, (column[complete] for column in given), strict=True):
             if name in self.levels:
-                x[name] = columns.as_levels(column, self.levels[name])
+                x[name] = columns.as_levels(by_label(column, self.labels.get(name, {})), self.levels[name])
+            elif name in self.categories:
+                ranks = {columns.folded(each): rank for rank, each in enumerate(self.categories[name], 1)}
+                x[name] = columns.as_levels(column, ranks).astype(float)
             else:
-                x[name] = columns.numbers(column, self.roles.decimal, ".")
+                values = columns.numbers(column, self.roles.decimal, ".")
+                x[name] = as_censored(column, values, self.censored.get(name, []))
             if marker and name == marker.name:
                 marker.check(column, x[name])
         return Covariates(x, int(complete.sum())), complete
@@ -138,51 +181,3 @@ def check_covariates(sample: Sample, group: str) -> None:
             earlier = ", ".join(map(repr, list(sample.x)[:position]))
             raise InputError(f"column {name!r} is collinear with {earlier} among the {group}; leave one out")
         basis = np.column_stack([basis, new])
-
-
-def clean(
-    frame: pd.DataFrame,
-    markers: Sequence[Marker],
-    roles: Roles,
-    *,
-    within: str | None = None,
-    of_diseased: Sequence[str] = (),
-    coded: Sequence[str] = (),
-) -> Dataset:
-    """Read the columns used, and drop the rows that lack any.
-
-    Only the diseased need those `of_diseased`. Those `coded` are factors, beside those of the roles.
-    """
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"the data must be a pandas DataFrame, not a {type(frame).__name__}")
-    if len(frame) > columns.MOST_ROWS:
-        raise InputError(f"the data has {len(frame):,} rows; the limit is {columns.MOST_ROWS:,}")
-    names = [*(marker.name for marker in markers), *roles.columns, *as_names(within), *of_diseased]
-    given = {name: columns.find_column(frame, name) for name in names}
-    for k, name in enumerate(names):
-        if name in names[:k]:
-            raise InputError(f"column {name!r} is given two parts; it can have only one")
-    gaps = {name: columns.is_missing(column) for name, column in given.items()}
-    complete = ~np.any([gaps[name] for name in names if name not in of_diseased], axis=0)
-    if not complete.any():
-        emptiest = max(gaps, key=lambda name: gaps[name].sum())
-        raise InputError(f"none of the {len(frame):,} rows is complete; column {emptiest!r} lacks the most")
-    diseased = np.zeros(len(frame), bool)
-    diseased[complete] = columns.diseased_rows(given.pop(roles.status)[complete], roles.healthy)
-    for name in of_diseased:
-        gaps[name] = gaps[name] & diseased
-        complete &= ~gaps[name]
-    used = {name: column[complete & diseased if name in of_diseased else complete] for name, column in given.items()}
-    labelled = {*roles.coded, *coded, roles.cluster, within}
-    measured = {marker.name for marker in markers}
-    numeric = [
-        name for name in used if name in measured or (name not in labelled and columns.looks_numeric(used[name]))
-    ]
-    usual = columns.usual_mark([used[name] for name in numeric], frame.attrs.get("separator"))
-    values = {name: columns.numbers(used[name], roles.decimal, usual) for name in numeric}
-    for marker in markers:
-        marker.check(used[marker.name], values[marker.name])
-    levels = {name: columns.levels(column) for name, column in used.items() if name not in numeric}
-    values |= {name: columns.as_levels(used[name], levels[name]) for name in levels}
-    missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
-    return Dataset(roles, values, levels, diseased[complete], missing, int((~complete).sum()))

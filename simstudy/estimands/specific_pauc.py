@@ -1,13 +1,16 @@
-"""The area under the covariate-specific ROC curve up to an FPF, not divided by it, on a grid of covariates."""
+"""The area under the covariate-specific ROC curve up to an FPF, over it if normalised, on a grid of covariates."""
 
 from simstudy.core.model import Model
 from simstudy.core.options import Fraction
 from simstudy.core.samples import Array, Covariates
 
-title = "covariate-specific pAUC to FPF {fpf:g}"
 grid_points = 5
 
 
-def estimand(model: Model, grid: Covariates, fpf: Fraction = 0.2) -> Array:
+def title(fpf: float, normalised: bool) -> str:
+    return "normalised " * normalised + f"covariate-specific pAUC to FPF {fpf:g}"
+
+
+def estimand(model: Model, grid: Covariates, fpf: Fraction = 0.2, normalised: bool = False) -> Array:
     shares, weights = model.quadrature
-    return fpf * model.specific_curve(grid, fpf * shares) @ weights
+    return (1 if normalised else fpf) * model.specific_curve(grid, fpf * shares) @ weights

@@ -5,8 +5,8 @@ from simstudy.core.samples import Array
 from simstudy.estimands.youden_index import best_point
 
 title = "FPF at the Youden index"
+chooses_cut = True
 
 
 def estimand(model: Model) -> Array:
-    fpf, _ = best_point(model)
-    return fpf
+    return best_point(model).fpf

@@ -5,9 +5,9 @@ from simstudy.core.samples import Array, Covariates
 from simstudy.estimands.youden_index import best_point
 
 title = "threshold at the Youden index"
+chooses_cut = True
 on_marker_scale = True
 
 
 def estimand(model: Model, grid: Covariates) -> Array:
-    fpf, _ = best_point(model)
-    return model.threshold(grid, fpf)
+    return model.threshold(grid, best_point(model).asked)

@@ -5,8 +5,8 @@ from simstudy.core.samples import Array
 from simstudy.estimands.youden_index import best_point
 
 title = "TPF at the Youden index"
+chooses_cut = True
 
 
 def estimand(model: Model) -> Array:
-    _, tpf = best_point(model)
-    return tpf
+    return best_point(model).tpf

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from simstudy.core.samples import Array, Covariates, Sample, cached_by_covariate
 from simstudy.errors import InputError, NotApplicable
 from simstudy.inference.draws import in_batches
 from simstudy.kernels.resample import bootstrap_counts
-from simstudy.kernels.smoother import smooth
+from simstudy.kernels.smoother import smooth, smooth_linearly
 from simstudy.models.bandwidth import best_sharpness
-from simstudy.models.residuals import Residuals
+from simstudy.models.residuals import Residuals, keeping_order
 
+version = 2
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
 _MOST_HEALTHY = 50_000
@@ -31,16 +33,17 @@ class _Smooths(NamedTuple):
     errors: Array  # standardised residuals
 
 
-def _smooths(x: Array, y: Array, step: float, known: tuple[Array, Array] | None = None) -> _Smooths:
-    for_mean = known[0] if known else best_sharpness(x, y, step)
-    residuals = y - smooth(x, y, for_mean, x)
+def _smooths(x: Array, y: Array, step: float, is_linear: bool, known: tuple[Array, Array] | None) -> _Smooths:
+    for_mean = known[0] if known else best_sharpness(x, y, step, is_linear)
+    mean = partial(smooth_linearly if is_linear else smooth, x, y, for_mean)
+    residuals = y - mean(x)
     squares = residuals**2
     for_variance = known[1] if known else best_sharpness(x, squares, step)
 
     def sd(at: Array) -> Array:
         return np.sqrt(smooth(x, squares, for_variance, at).clip(_LEAST_VARIANCE))
 
-    return _Smooths((for_mean, for_variance), lambda at: smooth(x, y, for_mean, at), sd, residuals / sd(x))
+    return _Smooths((for_mean, for_variance), mean, sd, residuals / sd(x))
 
 
 def fit(
@@ -49,12 +52,28 @@ def fit(
     rng: np.random.Generator,
     resamples: Resamples = 1000,
     bandwidths: tuple[Bandwidth, Bandwidth] | None = None,
+    local: Literal["constant", "linear"] = "constant",
 ) -> Estimate:
-    """`bandwidths`, of the mean and of the variance, are by default chosen in the sample and again in each resample."""
+    """`bandwidths`, of the mean and of the variance, are by default chosen in the sample and again in each resample.
+
+    `local` is the form of the mean. The variance is always locally constant, which keeps it positive.
+    """
     if len(healthy.x) != 1 or healthy.factors:
         raise NotApplicable("kernel takes exactly one covariate, which must be continuous")
     if len(healthy) > _MOST_HEALTHY:
         raise InputError(f"kernel takes at most {_MOST_HEALTHY:,} healthy subjects, since its time is quadratic")
+    options = resamples, bandwidths, local == "linear"
+    return keeping_order(lambda seen: _fit(seen, diseased, rng, *options), healthy, diseased)
+
+
+def _fit(
+    healthy: Sample,
+    diseased: Sample,
+    rng: np.random.Generator,
+    resamples: int,
+    bandwidths: tuple[float, float] | None,
+    is_linear: bool,
+) -> Estimate:
     (name,) = healthy.x
     order = np.lexsort([healthy.y, healthy.x[name]])
     origin, n = float(np.median(healthy.x[name])), len(healthy)
@@ -76,14 +95,14 @@ def fit(
     def fixed(draws: int) -> tuple[Array, Array] | None:
         return bandwidths and (np.full(draws, 1 / bandwidths[0]), np.full(draws, 1 / bandwidths[1]))
 
-    original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP, fixed(1))
+    original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP, is_linear, fixed(1))
     chosen: dict[range, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
     everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
     mean, sd = original.mean(x), original.sd(x)
 
     def batch(resample_rng: np.random.Generator, numbers: range) -> Iterator[Estimate]:
         y = mean + sd * resample_rng.choice(original.errors[0], (len(numbers), n))
-        smooths = _smooths(x, y, _RESAMPLE_STEP, chosen.get(numbers) or fixed(len(numbers)))
+        smooths = _smooths(x, y, _RESAMPLE_STEP, is_linear, chosen.get(numbers) or fixed(len(numbers)))
         chosen[numbers] = smooths.sharpness
         yield replace(model(smooths), weights=bootstrap_counts(resample_rng, len(numbers), *everyone))
 

@@ -68,6 +68,7 @@ class Fitted:
             # A threshold that is judged, or that the estimator has a point estimate of, is the one a user would apply.
             as_applied = quantity.is_judged or (quantity.on_marker_scale and self.estimate.threshold is not None)
             try:
+                as_applied = as_applied or (quantity.chooses_cut and means.batch.has_ties)
                 found[name] = _with_point(quantity, means if as_applied else own, batches[name], errors.get(name))
             except Exception as error:
                 found[name] = _kept(error)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from simstudy.core.estimate import Interval
 from simstudy.core.samples import Array
@@ -33,6 +34,10 @@ class Estimated(NamedTuple):
     def interval(self) -> Interval:
         return Interval(self.estimate, self.low, self.high)
 
+    def holding_estimate(self) -> "Estimated":
+        """With the limits moved out to the estimate where it lies beyond one, as percentiles of tied draws allow."""
+        return self._replace(low=np.minimum(self.low, self.estimate), high=np.maximum(self.high, self.estimate))
+
     @property
     def scalar(self) -> Interval:
         """Plain numbers, for a quantity with one element."""
@@ -47,6 +52,20 @@ def estimated(values: Values, level: float) -> Estimated:
     if isinstance(point, Interval):
         low, high = point.low, point.high
     return Estimated(mean if own is None else own, sd, low, high)
+
+
+def wald_test(estimates: Array, draws: Array) -> tuple[float, int, float]:
+    """The chi-square, its degrees of freedom and the p-value of all being 0, from their draws (draws, m).
+
+    A combination that is the same in every draw, as of two copies of one marker, takes no degree of freedom.
+    """
+    scale = np.where((sd := draws.std(axis=0)) > 1e-12, sd, 1.0)
+    variances, directions = np.linalg.eigh(np.atleast_2d(np.cov((draws / scale).T)))
+    along, varies = (estimates / scale) @ directions, variances > 1e-10
+    if (np.abs(along[~varies]) > 1e-6).any():
+        return np.inf, len(estimates), 0.0
+    chi_square = float((along[varies] ** 2 / variances[varies]).sum())
+    return chi_square, int(varies.sum()), float(chdtrc(varies.sum(), chi_square)) if varies.any() else 1.0
 
 
 def _of_draws(values: Values, level: float) -> Array:

@@ -1,6 +1,8 @@
 """The point estimate that a user would apply, for an estimator that gives some of its parts only in draws."""
 
 from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,12 @@ class MeanBatch(Batch):
     def has_tail(self) -> bool:
         return self._point.has_tail or next(iter(self.estimate.batches()), self.estimate).tail is not None
 
+    @cached_property
+    def has_ties(self) -> bool:
+        if self._point.has_tail:
+            return self._point.has_ties
+        return any(Batch(each, self.diseased).has_ties for each in islice(self.estimate.batches(), 1))
+
     def tail(self, x: Covariates, y: Array) -> tuple[Array, Array]:
         above, from_tie = self._own_or_mean(lambda batch: batch.tail(x, y) if batch.has_tail else None)
         return above, from_tie
@@ -39,7 +47,21 @@ class MeanBatch(Batch):
         return self._own_or_mean(lambda batch: batch.area(limit))
 
     def threshold(self, x: Covariates, fpf: float | Array) -> Array | Interval | None:
-        return self._own_or_mean(lambda batch: batch.threshold(x, fpf))
+        if self.estimate.threshold is not None or not self.has_ties:
+            return self._own_or_mean(lambda batch: batch.threshold(x, fpf))
+        # A mean of cuts is no cut.
+        cuts: list[Any] = [Batch(each, self.diseased).threshold(x, fpf) for each in self.estimate.batches()]
+        return None if cuts[0] is None else np.quantile(np.concatenate(cuts), [0.5], axis=0, method="lower")
+
+    def attained(self, fpfs: Array) -> Array | None:
+        return self._own_or_mean(lambda batch: batch.attained(fpfs)) if self.has_ties else None
+
+    def as_applied(self, fpf: Array, rates: Array) -> Array:
+        """The draws' mean rates mix their several cuts. These are of the one that is reported."""
+        if self._point.has_tail:
+            return rates
+        (cut,) = np.asarray(self.threshold(self.diseased.x, fpf.item()))
+        return np.array([[self.tail(self.diseased.x, cut)[0].mean()], [np.mean(self.diseased.y > cut)]])
 
     def _own_or_mean(self, part: Callable[[Batch], Any]) -> Any:
         if (own := part(self._point)) is not None:

@@ -1,4 +1,4 @@
-"""Nadaraya-Watson smoothing with a Gaussian kernel, for increasing x.
+"""Local-constant (Nadaraya-Watson) and local-linear smoothing with a Gaussian kernel, for increasing x.
 
 Weights are relative to the nearest point's, so they cannot all underflow. `sharpness` is 1 / bandwidth,
 which makes an infinite bandwidth an ordinary value.
@@ -30,6 +30,7 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 _REACH = 8.6  # bandwidths beyond the nearest point at which a weight is under 1e-16
 _ROWS, _NODES = 64, 12
+_FLAT = 1e-6  # of the range of x: neighbours with less spread than this give no slope
 
 
 @inlined
@@ -57,6 +58,16 @@ def smooth(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
     rows, bounds, out = np.argsort(sharpness), np.append(0, counts.cumsum()), np.empty((len(values), len(at)))
     _smooth(x, values, distinct, rows, bounds, points, nearest, starts, stops, aligned_zeros(len(x), TILE), out)
     return out.take(np.argsort(order), axis=1)
+
+
+def smooth_linearly(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
+    """Like `smooth`, but each point gets the value of a weighted straight line, and not of a weighted mean."""
+    distinct, own = np.unique(sharpness, return_inverse=True)
+    rows = np.vstack([values, values * x, np.tile(x, (len(distinct), 1)), np.tile(x * x, (len(distinct), 1))])
+    means = smooth(x, rows, np.concatenate([sharpness, sharpness, distinct, distinct]), at)
+    y, xy, mean_x, mean_xx = np.split(means, np.cumsum([len(values), len(values), len(distinct)]))
+    variance = (mean_xx - mean_x**2).clip(0) + (_FLAT * (x[-1] - x[0])) ** 2
+    return y + (xy - mean_x[own] * y) * ((at - mean_x) / variance)[own]
 
 
 @kernel(
@@ -93,7 +104,7 @@ def _smooth(
                 store_within(out, (other, t * TILE), second / mass)
 
 
-def cross_validation(x: Array, values: Array, sharpness: Array) -> Array:
+def cross_validation(x: Array, values: Array, sharpness: Array, is_linear: bool = False) -> Array:
     """Leave-one-out sums of squares, (candidates, draws), of each row of `values` at each sharpness.
 
     x is the same in every draw, so one matrix product serves them all.
@@ -109,7 +120,7 @@ def cross_validation(x: Array, values: Array, sharpness: Array) -> Array:
         nodes, from_nodes = _interpolation(x[first : first + _ROWS])
         for k, candidate in enumerate(sharpness):
             near = slice(starts[k, block], stops[k, block])
-            if candidate * width <= 1 and len(own) >= 2 * _NODES:
+            if candidate * width <= 1 and len(own) >= 2 * _NODES and not is_linear:
                 # Across less than a bandwidth, kernel sums are a polynomial to 1e-11, so a few nodes give them all.
                 weights = np.exp(-0.5 * (candidate * np.subtract.outer(nodes, x[near])) ** 2)
                 mass = from_nodes @ weights.sum(axis=1, keepdims=True)
@@ -118,9 +129,21 @@ def cross_validation(x: Array, values: Array, sharpness: Array) -> Array:
             else:
                 operator = np.empty((len(own), near.stop - near.start))
                 _leave_one_out(x[near], nearest[near], first - near.start, candidate, operator)
+                if is_linear:
+                    _add_slopes(operator, x[near], first - near.start, _FLAT * (x[-1] - x[0]))
                 residuals = operator @ columns[near]
             out[k] += np.einsum("is,is->s", residuals, residuals)
     return out
+
+
+def _add_slopes(operator: Array, x: Array, first: int, flat: float) -> None:
+    """Turn what `_leave_one_out` gave into the same for local-linear fits."""
+    own = np.arange(len(operator)), first + np.arange(len(operator))
+    operator[own] = 0
+    centred = x - (operator @ x)[:, None]
+    variance = (operator * centred**2).sum(axis=1) + flat**2
+    operator *= 1 + centred * (centred[own] / variance)[:, None]
+    operator[own] = -1
 
 
 def _interpolation(x: Array) -> tuple[Array, Any]:

@@ -9,7 +9,7 @@ from simstudy.kernels.smoother import cross_validation
 _SUBDIVISIONS = 32
 
 
-def best_sharpness(x: Array, values: Array, step: float) -> Array:
+def best_sharpness(x: Array, values: Array, step: float, is_linear: bool = False) -> Array:
     """1 / bandwidth for each row of `values` (draws, n), for increasing x.
 
     Candidates are `step` apart in asinh(range / bandwidth). That is the log scale for small bandwidths,
@@ -19,7 +19,7 @@ def best_sharpness(x: Array, values: Array, step: float) -> Array:
     extent, gap = x[-1] - x[0], np.median(np.diff(np.unique(x)))
     top = np.arcsinh(4 * extent / gap)
     candidates = np.linspace(0, top, int(top / step) + 2)
-    scores = cross_validation(x, values, np.sinh(candidates) / extent)
+    scores = cross_validation(x, values, np.sinh(candidates) / extent, is_linear)
     # Scores that differ only by rounding tie, and the wider bandwidth wins.
     scores = np.log(scores + 1e-20 * len(x)) + 1e-11 * candidates[:, None]
     fine = np.linspace(0, top, _SUBDIVISIONS * (len(candidates) - 1) + 1)

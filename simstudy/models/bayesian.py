@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.estimate import Estimate, Posterior
+from simstudy.core.grids import FPF
+from simstudy.core.memory import require_memory
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.errors import InputError
 from simstudy.inference.posterior import from_posterior
@@ -14,7 +16,10 @@ from simstudy.kernels.gibbs import run_chain
 from simstudy.models.design import Design
 from simstudy.models.normal import normal_model
 
-_MOST_STORED = 10**9  # numbers, 8 GB
+
+def draws_size(draws: int, parameters: int) -> int:
+    """How many numbers a fit holds at its peak: the draws, their working copies, and each draw's curve."""
+    return draws * (3 * parameters + 2 * len(FPF))
 
 
 def mixture_regression(
@@ -38,8 +43,9 @@ def mixture_regression(
         raise InputError("the healthy marker is constant, so it cannot be a mixture of normals")
     centre, scale, z = float(healthy.y.mean()), float(healthy.y.std(ddof=1)), design(healthy.x)
     length, columns = -(-draws // chains), z.shape[1]
-    if draws * components * columns > _MOST_STORED:
-        raise InputError(f"draws x components x columns is over the limit of {_MOST_STORED:,}; keep fewer draws")
+    require_memory(
+        draws_size(draws, components * (columns + 3)), f"{draws:,} draws of {components:,} components", "keep fewer"
+    )
     data, prior = chain.data_of(z, (healthy.y - centre) / scale), chain.Prior(s0, columns + 2.0, a, b, alpha)
     kept, sums = chain.empty_kept(data, components, chains * length), chain.empty_sums(len(data.y))
     labels, scratch = chain.empty_labels(data, prior, components), chain.empty_scratch(data, components)

@@ -7,12 +7,12 @@ from scipy.special import ndtr, ndtri
 
 from simstudy.core.batch import Batch
 from simstudy.core.estimate import Estimate
-from simstudy.core.samples import Array, Sample
+from simstudy.core.samples import Array, Mask, Sample
 from simstudy.errors import InvalidEstimate
 from simstudy.models.glm import fisher_scoring, probit
 
 CUTS = np.arange(1, 20) / 20  # the FPFs at which U <= t is regressed
-_RIDGE = 1e-9
+_RIDGE, _FLAT = 1e-9, 1e-6
 
 
 def roc_glm(z: Array, detected: Array, weights: Array) -> Array:
@@ -21,10 +21,22 @@ def roc_glm(z: Array, detected: Array, weights: Array) -> Array:
     `z` is (n, p), `detected` is Pr(U <= t) at the CUTS, (draws, n, cuts), and `weights` is (draws, n).
     The ridge is far too small to show, but keeps a perfect marker's coefficients finite.
     """
+    design, shares = _at_each_cut(z, weights)
+    return fisher_scoring(design, detected.reshape(len(detected), -1), shares, probit, np.full(design.shape[1], _RIDGE))
+
+
+def is_separated(z: Array, weights: Array, coefficients: Array) -> Mask:
+    """For each draw, whether the likelihood is flat in some direction, so that only the ridge held the coefficients."""
+    design, shares = _at_each_cut(z, weights)
+    fitted, slope = probit(coefficients @ design.T)
+    information = (design.T * (shares * slope**2 / (fitted * (1 - fitted)))[:, None]) @ design
+    return np.linalg.eigvalsh(information)[:, 0] < _FLAT
+
+
+def _at_each_cut(z: Array, weights: Array) -> tuple[Array, Array]:
+    """The design and the weights, with a row for each subject and cut."""
     design = np.column_stack([np.ones(len(z) * len(CUTS)), np.tile(ndtri(CUTS), len(z)), z.repeat(len(CUTS), 0)])
-    response = detected.reshape(len(detected), -1)
-    shares = (weights / weights.sum(axis=1, keepdims=True)).repeat(len(CUTS), axis=1)
-    return fisher_scoring(design, response, shares, probit, np.full(design.shape[1], _RIDGE))
+    return design, (weights / weights.sum(axis=1, keepdims=True)).repeat(len(CUTS), axis=1)
 
 
 def binormal_curve(intercept: Array, slope: Array, fpf: Array) -> Array:

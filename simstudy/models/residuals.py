@@ -1,17 +1,45 @@
 """A healthy marker whose standardised residuals have an empirical distribution."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from simstudy.core.estimate import Tied
-from simstudy.core.samples import Array, Covariates, Indices
+from simstudy.core.estimate import Estimate, Tied
+from simstudy.core.samples import Array, Covariates, Indices, Sample
 from simstudy.kernels import ranks
 from simstudy.kernels.curves import ROUNDING
 
 TIE_TOLERANCE = 1e-10  # in sd: residuals this close differ only by the rounding of their fitted values
+_SPACING, _NOISE = 10 * TIE_TOLERANCE, 1e-14  # in sd; and relative to a value, what arithmetic does to equal ones
+
+
+def keeping_order(fit: Callable[[Sample], Estimate], healthy: Sample, diseased: Sample) -> Estimate:
+    """`fit(healthy)`, where values that differ by less than the tolerance, such as tiny probabilities, stay apart.
+
+    The fit sees them moved apart by a few tolerances, and its thresholds are moved back.
+    """
+    values = np.unique(np.concatenate([healthy.y, diseased.y]))
+    gaps, spacing = np.diff(values), _SPACING * healthy.y.std()
+    added = np.where(gaps > _NOISE * np.abs(values[1:]), (spacing - gaps).clip(0), 0)
+    if not (added > spacing - 2 * TIE_TOLERANCE * healthy.y.std()).any():
+        return fit(healthy)
+    apart = values + np.append(0, added.cumsum())
+
+    def moved(y: Array, source: Array, target: Array) -> Array:
+        within = np.clip(y, source[0], source[-1])
+        return np.interp(within, source, target) + (y - within)
+
+    def on_own_scale(part: Any) -> Estimate:
+        return replace(
+            part,
+            tail=lambda x, y: part.tail(x, moved(y, values, apart)),
+            threshold=lambda x, fpf: moved(part.threshold(x, fpf), apart, values),
+        )
+
+    estimate = fit(replace(healthy, y=moved(healthy.y, values, apart)))
+    return replace(on_own_scale(estimate), draws=lambda: map(on_own_scale, estimate.batches()))
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Estimand:
     grid_points: int
     fpfs: Any
     scored: slice
+    chooses_cut: bool
 
     @classmethod
     def of(cls, module: ModuleType) -> "Estimand":
@@ -53,6 +54,7 @@ class Estimand:
             getattr(module, "grid_points", 50),
             getattr(module, "fpfs", None),
             getattr(module, "scored", slice(None)),
+            bool(getattr(module, "chooses_cut", False)),
         )
 
     @cached_property
@@ -91,7 +93,7 @@ class Estimand:
                 return self.function(model, **arguments)
 
         function = partial(self.function, **arguments) if self.is_built_in else located
-        return Quantity(function, self.where, self.on_marker_scale, "truth" in arguments, size)
+        return Quantity(function, self.where, self.on_marker_scale, "truth" in arguments, size, self.chooses_cut)
 
 
 def load_estimand(path: Path, root: Path) -> Estimand:

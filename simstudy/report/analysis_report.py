@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,10 +11,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from simstudy.analysis.method import Method
 from simstudy.core.estimate import Interval
 from simstudy.data.dataset import Dataset
+from simstudy.data.labels import described
 from simstudy.errors import InputError, unknown
-from simstudy.report import page
+from simstudy.report import page, pickling
 from simstudy.report.ownership import ReportFolder
 from simstudy.report.page import Section
 from simstudy.report.style import styled
@@ -39,6 +41,10 @@ class Report:
     def sections(self) -> list[Section]:
         raise NotImplementedError
 
+    def details(self) -> list[Section]:
+        """What only the saved page has."""
+        return []
+
     def fields(self) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -50,6 +56,9 @@ class Report:
         for notice in self.notices():
             warnings.warn(notice.removeprefix("Warning: "), stacklevel=3)
         return self
+
+    def __reduce__(self) -> tuple:
+        return pickling.reduced(self, Report)
 
     def __repr__(self) -> str:
         return page.text(self.title(), self.notices(), self.sections())
@@ -63,7 +72,7 @@ class Report:
 
     def plot(self, name: str | None = None) -> Any:
         """One of the report's figures, by default the first, as a matplotlib Figure."""
-        plots = {plot.name: plot for section in self.sections() for plot in section.plots}
+        plots = {plot.name: plot for section in self.sections() + self.details() for plot in section.plots}
         if name is not None and name not in plots:
             raise unknown("figure", name, plots)
         with styled():
@@ -77,7 +86,10 @@ class Report:
         if Path(folder, STUDY_FILE).exists():
             raise InputError(f"{folder} holds a study; choose another folder")
         return page.write_page(
-            ReportFolder(Path(folder), owner or self.title()), self.title(), self.notices(), self.sections()
+            ReportFolder(Path(folder), owner or self.title()),
+            self.title(),
+            self.notices(),
+            self.sections() + self.details(),
         )
 
 
@@ -140,23 +152,51 @@ def adjustment(data: Dataset) -> str:
     return f"adjusted for {terms}" if terms else "without covariates"
 
 
-def counts(data: Dataset) -> dict[str, Any]:
+def settings(method: Method) -> dict[str, Any]:
+    return {"estimator": method.estimator.name, "options": method.options, "seed": method.seed, "level": method.level}
+
+
+def facts(data: Dataset) -> dict[str, Any]:
+    """All that `describe_rows` and `adjustment` say."""
     cluster = data.roles.cluster
     return {
         "n_healthy": int((~data.diseased).sum()),
         "n_diseased": int(data.diseased.sum()),
         "n_dropped": data.dropped,
         **({"n_clusters": len(set(data.values[cluster]))} if cluster else {}),
+        "status": data.roles.status,
+        "covariates": data.roles.adjusting,
+        "by": data.roles.by,
+        "levels": data.level_counts(),
+        "missing": data.missing,
+        "censored": {name: [each._asdict() for each in own] for name, own in data.censored.items()},
+        "value_labels": data.labels,
+        "categories": data.categories,
     }
 
 
 def describe_rows(data: Dataset) -> str:
-    n = counts(data)
+    n = facts(data)
     text = f"{n['n_healthy']:,} healthy and {n['n_diseased']:,} diseased"
     text += f" rows, in {n['n_clusters']:,} clusters." if "n_clusters" in n else " subjects."
-    for name in (name for name in data.roles.adjusting if name in data.levels):  # where a misspelling shows
-        sizes = pd.Series(data.values[name]).value_counts()
-        listed = ", ".join(f"{level} ({size:,})" for level, size in sizes.tail(_LEVELS_SHOWN).items())
-        text += f" Levels of {name}: {listed}{f', and {more} larger' if (more := len(sizes[_LEVELS_SHOWN:])) else ''}."
+    for name, counts in n["levels"].items():  # where a misspelling shows
+        listed = ", ".join(f"{level} ({size:,})" for level, size in [*counts.items()][-_LEVELS_SHOWN:])
+        text += (
+            f" Levels of {name}: {listed}{f', and {more} larger' if (more := len(counts) - _LEVELS_SHOWN) > 0 else ''}."
+        )
     gaps = ", ".join(f"{name}: {count:,}" for name, count in data.missing.items())
-    return f"{text} Rows dropped for missing values: {data.dropped:,} ({gaps})." if data.dropped else text
+    text += f" Rows dropped for missing values: {data.dropped:,} ({gaps})." if data.dropped else ""
+    return "\n".join([text, *_about_values(data)])
+
+
+def _about_values(data: Dataset) -> Iterator[str]:
+    for name, own in data.censored.items():
+        for each in own:
+            others = f", as do {each.absorbed:,} measured values beyond that" * bool(each.absorbed)
+            count = f"Censored values of {name}: {each.count:,} {'is' if each.count == 1 else 'are'}"
+            yield f"{count} {each.sign}{each.limit:g}. They tie at {each.value:.4g}{others}."
+    for name, labels in data.labels.items():
+        if name not in data.levels:
+            yield f"The codes of {name} are used: {described(labels)}."
+    for name, categories in data.categories.items():
+        yield f"The categories of {name} are numbered: {described(dict(enumerate(categories, 1)))}."

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from simstudy.analysis.result import Group, Result
 from simstudy.analysis.summary import LabelledResult
 from simstudy.core.estimate import Interval
 from simstudy.report import fit_figures
 from simstudy.report.analysis_report import interval_table
+from simstudy.report.fit_charts import residual_rows
 from simstudy.report.page import Plot, Section
 
 _KNOWN = {"waic": ("WAIC", ".1f"), "lpml": ("LPML", ".1f"), "rhat": ("R-hat", ".3f"), "ess": ("ESS", ".0f")}
@@ -36,6 +38,15 @@ def model_checks(fits: Sequence[LabelledResult]) -> Section:
             plots += _plots(fit, f"_{k + 1}" if k else "")
     tables = [interval_table(name, caption, rows[name]) for name, caption in _CAPTIONS.items() if rows[name]]
     return Section("Model checks", plots=plots, tables=tables)
+
+
+def checks_of(result: Result, groups: Sequence[Group]) -> dict[str, Any]:
+    """For the JSON."""
+    return {
+        "convergence": result.convergence,
+        "predictive_checks": result.predictive_checks.table if result.is_bayesian else None,
+        "residuals": [row for group in groups for row in residual_rows(result, group)],
+    }
 
 
 def _numbers(diagnostics: Mapping[str, Any]) -> dict[str, str]:

@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from simstudy.core.samples import Array, Sample
 from simstudy.report import style
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_MOST_DOTS = 5000
 _ROC_LABELS = "False positive fraction", "True positive fraction"
 
 
@@ -40,6 +43,56 @@ def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False) -> Figure:
 
 def roc_curves(rows: pd.DataFrame) -> Figure:
     return bands(rows.rename(columns={"fpf": "at"}), *_ROC_LABELS, roc=True)
+
+
+def centile_chart(lines: pd.DataFrame, data: pd.DataFrame, x: str, y: str, estimator: str) -> Figure:
+    """Both have `panel` and `at`. The lines have `centile`, `estimate`, `low` and `high`, and the data `marker`."""
+    titles, colour = list(lines["panel"].unique()), style.colours([estimator])[estimator]
+    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 3, 3 if len(titles) <= 2 else 2, sharey=True)
+    for axis, title in zip(axes, titles, strict=True):
+        _dots(axis, *data.loc[data["panel"] == title, ["at", "marker"]].to_numpy(float).T)
+        for centile, line in lines[lines["panel"] == title].groupby("centile"):
+            style.band(axis, line["at"].to_numpy(), line[["estimate", "low", "high"]].to_numpy().T, colour)
+            axis.annotate(
+                f" {centile:g}", (line["at"].iloc[-1], line["estimate"].iloc[-1]), va="center", fontsize="small"
+            )
+    low, high = (
+        min(data["marker"].quantile(0.005), lines["estimate"].min()),
+        max(data["marker"].quantile(0.995), lines["estimate"].max()),
+    )
+    axes[0].set_ylim(low - (margin := 0.08 * (high - low) or 0.5), high + margin)  # which a wild value cannot stretch
+    return style.finish(figure, x, y)
+
+
+def residuals(rows: pd.DataFrame, factors: Sequence[str], estimator: str) -> Figure:
+    """The column `residual` against normal quantiles and each other column, with its mean and spread in each tenth."""
+    names, z = [name for name in rows if name != "residual"][:11], rows["residual"].to_numpy()
+    figure, axes = style.panels(["Normal quantile", *names], 3, 2, sharey=True)
+    _dots(axes[0], ndtri((np.arange(len(z)) + 0.5) / len(z)), np.sort(z))
+    axes[0].axline((0, 0), slope=1, **style.GUIDE)
+    colour = style.colours([estimator])[estimator]
+    for axis, name in zip(axes[1:], names, strict=True):
+        if name in factors:
+            part, levels = pd.factorize(rows[name], sort=True)
+            at = part + 0.6 * (np.arange(len(z)) * 0.618 % 1 - 0.5)
+            axis.set_xticks(range(len(levels)), list(map(str, levels)), rotation=45 * (len(levels) > 4))
+        else:
+            at = rows[name].to_numpy()
+            part = np.quantile(at, np.linspace(0, 1, min(max(len(z) // 30, 2), 10) + 1)[1:-1]).searchsorted(at)
+        _dots(axis, at, z)
+        own = (
+            pd.DataFrame({"at": at, "z": z}).groupby(part).agg(at=("at", "median"), mean=("z", "mean"), sd=("z", "std"))
+        )
+        axis.errorbar(own["at"], own["mean"], 1.96 * own["sd"], color=colour, marker="o", linestyle="", capsize=2)
+        for height in -1.96, 0, 1.96:
+            axis.axhline(height, **style.GUIDE)
+    legend = {"Mean, and 1.96 sd either side": {"color": colour, "marker": "o"}} if names else None
+    return style.finish(figure, "", "Quantile residual", legend)
+
+
+def _dots(axis: Axes, x: Array, y: Array) -> None:
+    shown = slice(None, None, -(-len(x) // _MOST_DOTS) or 1)
+    axis.scatter(x[shown], y[shown], s=3, color="#555555", alpha=0.4, linewidths=0, rasterized=len(x) > 2000)
 
 
 def traces(quantities: Mapping[str, Array]) -> Figure:

@@ -41,7 +41,7 @@ class Profile:
                 yield fit, x, self.compute(fit.result, x)[_LIMITS]
 
     @cached_property
-    def _tabulated(self) -> list[tuple[LabelledResult, dict, Interval]]:
+    def tabulated(self) -> list[tuple[LabelledResult, dict, Interval]]:
         return [
             (fit, {name: x[name].iloc[k] for name in x}, Interval(*values))
             for fit, x, found in self._along(None, ranges.TABULATED)
@@ -49,10 +49,10 @@ class Profile:
         ]
 
     def records(self, fit: LabelledResult) -> list[dict]:
-        return [{**x, **values._asdict()} for each, x, values in self._tabulated if each is fit]
+        return [{**x, **values._asdict()} for each, x, values in self.tabulated if each is fit]
 
     def tables(self, heading: str, caption: str) -> list[Table]:
-        rows = [{**fit.keys, **x, heading: values} for fit, x, values in self._tabulated]
+        rows = [{**fit.keys, **x, heading: values} for fit, x, values in self.tabulated]
         return [interval_table(self.name, caption, rows)] if rows else []
 
     def plots(self) -> Iterator[Plot]:

@@ -1,14 +1,15 @@
 """The report of one or more fits to a dataset."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from simstudy.analysis import estimands, ranges
-from simstudy.analysis.result import Result
+from simstudy.analysis.result import Group, Result
 from simstudy.analysis.summary import POOLED, LabelledResult, Summary
 from simstudy.core.estimate import Interval
 from simstudy.errors import NotApplicable
@@ -16,7 +17,8 @@ from simstudy.estimands import specific_auc, specific_roc
 from simstudy.report import analysis_report as words
 from simstudy.report import fit_figures
 from simstudy.report.analysis_report import Report, interval_table
-from simstudy.report.fit_checks import model_checks
+from simstudy.report.fit_charts import charts
+from simstudy.report.fit_checks import checks_of, model_checks
 from simstudy.report.fit_profiles import Profile, specific_curves
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import Table, capitalised
@@ -41,6 +43,51 @@ class SummaryReport(Report, Summary):
         )
 
     @cached_property
+    def _at_cutoffs(self) -> list[Profile]:
+        """The FPF and then the TPF at each, by the covariates."""
+        profiles = []
+        for cutoff in self.options.cutoffs if self._first.healthy.x else ():
+            for rate, method in ("FPF", Result.fpf_at_cutoff), ("TPF", Result.tpf_at_cutoff):
+                name, label = f"{rate.lower()}_at_{cutoff:.12g}", f"{rate} at the cut-off {cutoff:.12g}"
+                profiles.append(Profile(name, label, lambda fit, x, at=cutoff, of=method: of(fit, at, x), self.results))  # type: ignore[misc]
+        return profiles
+
+    @property
+    def _groups(self) -> list[Group]:
+        """Those whose models the summary uses."""
+        return ["healthy", "diseased"] if self.options.specific or self._at_cutoffs else ["healthy"]
+
+    def _normalised(self, fit: LabelledResult) -> dict[str, Interval]:
+        return fit.result.numbers(estimands.normalised_areas(fit.result.method.paauc_fpf, self.options.tpf))
+
+    def _cutoff_fields(self, fit: LabelledResult) -> list[dict[str, Any]]:
+        found = [{"cutoff": cutoff, **fit.result.at_cutoff(cutoff)} for cutoff in self.options.cutoffs]
+        for row, fpf, tpf in zip(found, self._at_cutoffs[::2], self._at_cutoffs[1::2], strict=False):
+            row |= {"fpf_by_covariates": fpf.records(fit), "tpf_by_covariates": tpf.records(fit)}
+        return found
+
+    def _cutoff_section(self) -> Section:
+        fits, rows = {fit.place(): fit for fit in self.results}.values(), []
+        for fit, cutoff in product(fits, self.options.cutoffs):
+            rates = fit.result.at_cutoff(cutoff)
+            rows.append({**fit.within, "Cut-off": f"{cutoff:.12g}", "FPF": rates["fpf"], "TPF": rates["tpf"]})
+        caption = f"One cut-off for everyone: the observed shares who lie {self._side} it."
+        tables, by_covariates = [interval_table("cutoffs", caption, rows)] if rows else [], []
+        for cutoff, fpf, tpf in zip(self.options.cutoffs, self._at_cutoffs[::2], self._at_cutoffs[1::2], strict=False):
+            for (fit, x, false), (*_, true) in zip(fpf.tabulated, tpf.tabulated, strict=True):
+                by_covariates.append({**fit.keys, "Cut-off": f"{cutoff:.12g}", **x, "FPF": false, "TPF": true})
+        if by_covariates:
+            tables.append(
+                interval_table("cutoffs_by_covariates", "The same by the covariates, from the models.", by_covariates)
+            )
+        plots = [plot for each in self._at_cutoffs if each.tabulated for plot in each.plots()]
+        return Section("Cut-offs", plots=plots, tables=tables)
+
+    @property
+    def _side(self) -> str:
+        return "below" if self._first.marker.scale.lower_is_diseased else "above"
+
+    @cached_property
     def _further(self) -> list[tuple[estimands.Asked, LabelledResult, pd.DataFrame]]:
         """The estimands that were asked for by name. Estimators that lack one are left out, unless all do."""
         found, reasons = [], {}
@@ -62,49 +109,57 @@ class SummaryReport(Report, Summary):
         return f"{marker.name}{scale} as a marker of {status}, {words.adjustment(self.data)}{within}"
 
     def notices(self) -> list[str]:
-        return [
-            ": ".join(filter(None, ["Warning", fit.place(), text]))
-            for fit in self.results
-            for text in fit.result.warnings
-        ]
+        # These may fit the model of the diseased, whose warnings then count too.
+        _ = self._further, [each.tabulated for each in [*self._at_cutoffs, *[self._aucs] * self.options.specific]]
+        found = ([fit.place(), text] for fit in self.results for text in fit.result.warnings)
+        return list(dict.fromkeys(": ".join(filter(None, ["Warning", *each])) for each in found))
 
     def fields(self) -> dict[str, Any]:
         method, options = self._first.method, self.options
-        settings = {"marker": self._first.marker.name, "seed": method.seed, "level": method.level}
+        settings = {"marker": self._first.marker.name, **asdict(self._first.marker.scale), "seed": method.seed}
+        settings |= {"level": method.level, "youden": options.youden, "warnings": self.notices()}
         settings |= {"paauc_fpf": method.paauc_fpf, "fpf": options.fpf, "tpf": options.tpf}
         fits = [self._fields_of(fit) for fit in self.results]
-        return settings | ({"fits": fits} if fits[1:] or self.results[0].within else fits[0])
+        return settings | ({**words.facts(self.data), "fits": fits} if fits[1:] or self.results[0].within else fits[0])
 
     def _fields_of(self, fit: LabelledResult) -> dict[str, Any]:
         points = {each.estimator: found for each, found in self.accuracy if each.within == fit.within}
         further = {asked.name: table for asked, each, table in self._further if each is fit}
         return {
-            "estimator": fit.estimator,
+            **words.settings(fit.result.method),
             **({"within": fit.within} if fit.within else {}),
             **points[fit.estimator],
             POOLED: points.get(POOLED),
-            **words.counts(fit.result.data),
+            **words.facts(fit.result.data),
             "n_outside": fit.result.outside,
             "diagnostics": fit.result.diagnostics,
             "warnings": fit.result.warnings,
             "misfit": fit.result.misfit and fit.result.misfit._asdict(),
+            **checks_of(fit.result, self._groups),
             "thresholds": self._thresholds.records(fit),
+            **({"normalised": self._normalised(fit)} if self.options.normalised else {}),
+            **({"cutoffs": self._cutoff_fields(fit)} if self.options.cutoffs else {}),
             **({self._aucs.name: self._aucs.records(fit)} if self.options.specific else {}),
             **({"estimands": further} if further else {}),
             estimands.CURVE.name: fit.result.aroc,
         }
 
     def sections(self) -> list[Section]:
-        side = "below" if self._first.marker.scale.lower_is_diseased else "above"
-        thresholds = self._thresholds.tables("Threshold", f"{self._thresholds.label}. A test is positive {side} it.")
+        thresholds = self._thresholds.tables(
+            "Threshold", f"{self._thresholds.label}. A test is positive {self._side} it."
+        )
         sections = [
             Section("Accuracy", self._about_the_data(), [self._curves()], self._accuracy_tables()),
             Section("Thresholds", plots=[*self._thresholds.plots()], tables=thresholds),
+            self._cutoff_section(),
             *([self._specific_section()] if self.options.specific else []),
             Section("Further estimands", tables=[*map(self._further_table, self.options.estimands)]),
             model_checks(self.results),
         ]
         return [section for section in sections if section.tables]
+
+    def details(self) -> list[Section]:
+        return [section for section in [charts(self.results, self._groups)] if section.plots]
 
     def _about_the_data(self) -> str:
         text = words.describe_rows(self.data)
@@ -130,6 +185,14 @@ class SummaryReport(Report, Summary):
         caption = f"Accuracy, with {100 * method.level:g}% intervals."
         caption += " pooled ignores the covariates." if self._first.healthy.x else ""
         tables = [table("accuracy", caption, {each.name: each.title for each in self.indices})]
+        if options.normalised:
+            titles = {
+                each.name: capitalised(each.title) for each in estimands.normalised_areas(method.paauc_fpf, options.tpf)
+            }
+            rows = [
+                fit.keys | {titles[k]: area for k, area in self._normalised(fit).items()} for fit, _ in self.accuracy
+            ]
+            tables.append(interval_table("normalised", "Partial areas over their greatest possible values.", rows))
         if options.youden:
             titles = dict(zip((each.name for each in estimands.YOUDEN), ["Youden index", "FPF", "TPF"], strict=True))
             tables.append(table("youden", "Where TPF - FPF is largest.", titles))

@@ -20,7 +20,13 @@ class IncrementalValueReport(ReportWithWarnings, IncrementalValue):
     def fields(self) -> dict[str, Any]:
         areas = {"score": self.score, "covariates": self.covariates, "increment": self.increment}
         areas[built_in(aauc).name] = self.aauc
-        return {"marker": self.marker.name, **areas, "warnings": self.warnings, **words.counts(self.data)}
+        return {
+            "marker": self.marker.name,
+            **words.settings(self.method),
+            **areas,
+            "warnings": self.warnings,
+            **words.facts(self.data),
+        }
 
     def sections(self) -> list[Section]:
         areas = dict(zip(LINES, [self.score, self.covariates, self.aauc], strict=True))

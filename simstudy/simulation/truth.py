@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from simstudy.simulation.population import Conditional
 from simstudy.simulation.scenario import Scenario
 
 _TOLERANCE, _AREA_TOLERANCE = 2e-6, 1e-5
+_STEP_TOLERANCE = 1e-4  # where a threshold jumps as the covariates change
 _RULES = 97, 1537  # nodes for the areas; the second is for curves with corners, as ties give
 _SPLINE_NODES, _FINEST = (193, 769), 200_000
 _MOST_CORNERS = 2000
@@ -76,6 +78,18 @@ class TrueCurve:
     def fine_curve(self) -> tuple[Array, Array]:
         fpf, tpf = self._once("fine", self._fine_curve)
         return fpf.copy(), tpf[None].copy()
+
+    def attained(self, fpf: Array) -> Array | None:
+        healthy, diseased = self._scenario.healthy.marker, self._scenario.diseased.marker
+        if not healthy.given(self._scenario.example.x).discrete:
+            return None
+
+        def rates(x: dict[str, Any]) -> Array:
+            cut = healthy.given(x).upper_quantile(fpf[:, None])
+            return np.concatenate(np.broadcast_arrays(healthy.given(x).tail(cut), diseased.given(x).tail(cut)))
+
+        integral = partial(expectation, self._scenario.diseased, healthy.arguments + diseased.arguments, rates)
+        return self._once(("attained", fpf.tobytes()), lambda: integral(_STEP_TOLERANCE)).reshape(2, 1, -1)
 
     def _once(self, question: Any, answer: Callable[[], tuple[Any, float]]) -> Any:
         if question not in self._known:
@@ -143,6 +157,9 @@ class TrueModel(Model):
 
     def fine_curve(self) -> tuple[Array, Array]:
         return self.integrals.fine_curve()
+
+    def attained(self, fpfs: Array) -> Array | None:
+        return self.integrals.attained(fpfs.ravel())
 
     def specific_curve(self, x: Columns, fpfs: Any) -> Array:
         rows, fpf = self._covariates(x), np.asarray(fpfs, dtype=float).ravel()

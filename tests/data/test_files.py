@@ -92,7 +92,8 @@ def test_a_comma_before_three_digits_is_ambiguous(cli):
 @pytest.mark.parametrize(
     "frame, cause",
     [
-        (changed(5, "bmi", "<0.1"), "column 'bmi', row 7: '<0.1' is not a number"),
+        (changed(5, "bmi", "low"), "column 'bmi', row 7: 'low' is not a number"),
+        (changed(5, "bmi", "<30"), "column 'bmi', row 7: '<30' is censored, but"),
         (changed(5, "age", "old"), "column 'age', row 7: 'old' is not a number"),
         (changed(5, "bmi", np.inf), "column 'bmi', row 7: 'inf' is infinite"),
         (changed(5, "bmi", "25,5"), "column 'bmi', row 7: '25,5' does not have the decimal mark '.'"),

@@ -58,6 +58,8 @@ CASES = {
     "threshold": ({"fpf": 0.2}, MEAN - z(0.2)),
     "threshold_at_tpf": ({"tpf": 0.6}, MEAN - z(inverse(0.6))),
     "achieved_fpf": ({"fpf": 0.2}, np.full(4, 0.2)),
+    "fpf_at_cutoff": ({"cutoff": 2}, stats.norm.sf(2 - MEAN)),
+    "tpf_at_cutoff": ({"cutoff": 2}, stats.norm.sf((1 - MEAN - X) / 2)),
     "specific_roc": ({}, specific(FPF, X[:, None]).ravel()),
     "specific_auc": ({}, stats.norm.cdf((1 + X) / np.sqrt(5))),
     "specific_pauc": ({"fpf": 0.3}, [integrate.quad(specific, 0, 0.3, (x,))[0] for x in X]),
@@ -90,7 +92,7 @@ def fits():
 @pytest.mark.parametrize("name", sorted(CASES.keys() - {"achieved_fpf", "aroc_interior"}))
 def test_a_fit_to_a_large_sample_is_within_its_standard_errors(fits, name):
     options, expected = CASES[name]
-    rows = pd.DataFrame({"x": X, "sex": list("ffmm")}) if "threshold" in name or "specific" in name else None
+    rows = pd.DataFrame({"x": X, "sex": list("ffmm")}) if re.search("threshold|specific|cutoff", name) else None
     for fit in fits:
         found = fit.estimand(name, rows, **options)
         assert (np.abs(found["estimate"] - np.ravel(expected)) <= 4 * found["se"] + 1e-9).all()

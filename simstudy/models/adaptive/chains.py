@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from simstudy.core import seeds
+from simstudy.core.memory import require_memory
 from simstudy.core.samples import Array
 from simstudy.kernels import additive, chain
 from simstudy.kernels.additive import Kept, State
 from simstudy.kernels.metropolis import run_chain
 from simstudy.models.adaptive.mode import Mode
-from simstudy.models.bayesian import criteria
+from simstudy.models.bayesian import criteria, draws_size
 
 _THIN = 2  # sweeps for each draw, at first
 _RECONSIDERED = 3, 10  # terms of each block in a sweep; the more subjects, the less they cost beside the likelihood
 _GROWTH = 1.4  # of the chains, each time that they run on
 _LONGEST = 40  # times their first length
 _MOST_WORK = 3e10  # sweeps x subjects x coefficients, past which they do not run on
+_MOST_HELD = 2e8  # numbers, likewise
 _THREADS_FROM = 500  # subjects
 
 
@@ -40,6 +42,8 @@ class Chains:
     """They start at the mode, each with a random stream of its own, so that threads change no bit."""
 
     def __init__(self, mode: Mode, rng: np.random.Generator, count: int, burn_in: int, draws: int) -> None:
+        size = len(mode.state.beta)
+        require_memory(draws_size(draws, 2 * size), f"{draws:,} draws of {size:,} coefficients", "keep fewer")
         stream = seeds.fork(rng)
         self._mode, self._chains = mode, [_Chain(mode, seeds.generator(stream, k)) for k in range(count)]
         self._wanted, self._length = -(-draws // count), 0
@@ -62,7 +66,8 @@ class Chains:
     @property
     def can_run_on(self) -> bool:
         work = _GROWTH * self.sweeps * len(self._mode.place) * len(self._mode.state.beta)
-        return self._length < _LONGEST * self._wanted and work < _MOST_WORK
+        held = _GROWTH * len(self) * self._length * len(self._mode.state.beta)
+        return self._length < _LONGEST * self._wanted and work < _MOST_WORK and held < _MOST_HELD
 
     def run_on(self) -> None:
         self._advance(0, max(round((_GROWTH - 1) * self._length), self._wanted // 2, 1))
