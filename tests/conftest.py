@@ -70,3 +70,9 @@ def swept(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(shutil.copytree(FIXTURES / "swept", folder := tmp_path_factory.mktemp("study") / "swept"))
         return simstudy.run("swept", out=folder / "results", jobs=1, report=False)
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """For a test that writes a study's report, and looks only at its page or tables."""
+    monkeypatch.setattr("simstudy.report.figure_list.kinds_of_figure", lambda view: [])

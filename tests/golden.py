@@ -107,10 +107,13 @@ def estimands():
     model, found = TrueModel(scenario("II")), {}
     fit = simstudy.fit(simulated("II", 60, 40), "y", "diseased", covariates="x1", estimator="sp_normal", resamples=20)
     for name, file in built_in_files("estimand").items():
-        found[f"truth of {name}"] = true_estimand(name, model).values[::40]
+        options = {"cutoff": 1.0} if "cutoff" in estimand(name).parameters else {}
+        found[f"truth of {name}"] = true_estimand(name, model, **options).values[::40]
         if not estimand(name).truth:
             rows = {"x1": [1.0, 5.0]} if estimand(name).takes_grid else None
-            found[f"estimand {name}"] = fit.estimand(file, rows)[["estimate", "se"]][::50].to_numpy().tolist()
+            found[f"estimand {name}"] = (
+                fit.estimand(file, rows, **options)[["estimate", "se"]][::50].to_numpy().tolist()
+            )
     return found
 
 

@@ -16,7 +16,7 @@ from simstudy.core.samples import Array, Sample
 from simstudy.core.view import Scale, View
 from simstudy.errors import InputError, NotApplicable
 from simstudy.inference.intervals import Estimated, Values, estimated
-from simstudy.inference.means import MeanBatch
+from simstudy.inference.means import MeanBatch, MedianCutBatch
 from simstudy.inference.pairing import DiseasedDraws
 
 
@@ -62,14 +62,15 @@ class Fitted:
                     errors[name] = _kept(error)
             if len(errors) == len(quantities):
                 break
-        own, means = (self._point_model(batch) for batch in (partial(Batch, point=True), MeanBatch))
+        own = self._point_model(partial(Batch, point=True))
+        means, cuts = self._point_model(MeanBatch), self._point_model(MedianCutBatch)
         found: dict[str, Values | Exception] = {}
         for name, quantity in quantities.items():
             # A threshold that is judged, or that the estimator has a point estimate of, is the one a user would apply.
             as_applied = quantity.is_judged or (quantity.on_marker_scale and self.estimate.threshold is not None)
             try:
-                as_applied = as_applied or (quantity.chooses_cut and means.batch.has_ties)
-                found[name] = _with_point(quantity, means if as_applied else own, batches[name], errors.get(name))
+                point = cuts if quantity.chooses_cut and cuts.batch.has_ties else means if as_applied else own
+                found[name] = _with_point(quantity, point, batches[name], errors.get(name))
             except Exception as error:
                 found[name] = _kept(error)
         return found

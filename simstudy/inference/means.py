@@ -47,11 +47,7 @@ class MeanBatch(Batch):
         return self._own_or_mean(lambda batch: batch.area(limit))
 
     def threshold(self, x: Covariates, fpf: float | Array) -> Array | Interval | None:
-        if self.estimate.threshold is not None or not self.has_ties:
-            return self._own_or_mean(lambda batch: batch.threshold(x, fpf))
-        # A mean of cuts is no cut.
-        cuts: list[Any] = [Batch(each, self.diseased).threshold(x, fpf) for each in self.estimate.batches()]
-        return None if cuts[0] is None else np.quantile(np.concatenate(cuts), [0.5], axis=0, method="lower")
+        return self._own_or_mean(lambda batch: batch.threshold(x, fpf))
 
     def attained(self, fpfs: Array) -> Array | None:
         return self._own_or_mean(lambda batch: batch.attained(fpfs)) if self.has_ties else None
@@ -72,3 +68,15 @@ class MeanBatch(Batch):
                 return None
             total, count = total + np.sum(values, axis=-2, keepdims=True), count + np.shape(values)[-2]
         return total / count if count else None
+
+
+class MedianCutBatch(MeanBatch):
+    """For a tied marker, whose mean threshold would be no cut."""
+
+    def threshold(self, x: Covariates, fpf: float | Array) -> Array | Interval | None:
+        if self.estimate.threshold is not None:
+            return super().threshold(x, fpf)
+        cuts: list[Any] = [Batch(each, self.diseased).threshold(x, fpf) for each in self.estimate.batches()]
+        return (
+            np.quantile(np.concatenate(cuts), [0.5], axis=0, method="lower") if cuts and cuts[0] is not None else None
+        )

@@ -112,7 +112,7 @@ def _centiles(fit: LabelledResult, covariate: str) -> Any:
 def _densities(fit: LabelledResult, groups: Sequence[Group]) -> Any:
     result, found = fit.result, []
     x = _of_common_levels(result, ranges.grid(result.healthy, quantiles=ranges.TABULATED).drop_duplicates())
-    values = np.unique(np.quantile(_marker(result), np.linspace(0.005, 0.98, _DENSITY_POINTS), method="nearest"))
+    values = np.unique(np.quantile(_marker(result), np.linspace(0.005, 0.95, _DENSITY_POINTS), method="nearest"))
     titles = [fit.place({name: x[name].iloc[k] for name in x if x[name].nunique() > 1}) for k in range(len(x))]
     rows = x.iloc[np.arange(len(x)).repeat(len(values))].assign(**{result.marker.name: np.tile(values, len(x))})
     for group in groups:

@@ -14,8 +14,9 @@ from simstudy.report.page import Plot, Section
 
 _KNOWN = {"waic": ("WAIC", ".1f"), "lpml": ("LPML", ".1f"), "rhat": ("R-hat", ".3f"), "ess": ("ESS", ".0f")}
 _KNOWN |= {"scale": ("Scale", ""), "wild_share": ("Wild share", ".4f"), "sweeps": ("Sweeps", "")}
+_HINTS = {"WAIC": " Lower WAIC and higher LPML are better.", "R-hat": " R-hat should be near 1."}
 _CAPTIONS = {
-    "model": "The model of the healthy marker. Lower WAIC and higher LPML are better; R-hat should be near 1.",
+    "model": "The model of the healthy marker.",
     "knots": "The choice of interior knots.",
     "predictive": "Posterior predictive checks. A share near 0 or 1 shows that the model misfits.",
 }
@@ -36,7 +37,9 @@ def model_checks(fits: Sequence[LabelledResult]) -> Section:
                 found = {"Observed": observed, "Replicated": Interval(*limits), "Share above": above}
                 rows["predictive"].append({**fit.keys, "Statistic": statistic, **found})
             plots += _plots(fit, f"_{k + 1}" if k else "")
-    tables = [interval_table(name, caption, rows[name]) for name, caption in _CAPTIONS.items() if rows[name]]
+    hints = "".join(hint for key, hint in _HINTS.items() if any(key in row for row in rows["model"]))
+    captions = _CAPTIONS | {"model": _CAPTIONS["model"] + hints}
+    tables = [interval_table(name, caption, rows[name]) for name, caption in captions.items() if rows[name]]
     return Section("Model checks", plots=plots, tables=tables)
 
 

@@ -23,7 +23,9 @@ _ROC_LABELS = "False positive fraction", "True positive fraction"
 def bands(rows: pd.DataFrame, x: str, y: str, *, roc: bool = False) -> Figure:
     """Estimates with their limits. The columns are `panel`, `line`, `at`, `estimate`, `low` and `high`."""
     titles, colours = list(rows["panel"].unique()), style.colours(rows["line"].unique())
-    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 3, 3.2 if len(titles) <= 2 else 2, sharey=True)
+    figure, axes = style.panels(
+        titles, 2 if len(titles) in (1, 2, 4) else 3, 3.2 if len(titles) <= 2 else 2, sharey=True
+    )
     for (panel, line), part in rows.groupby(["panel", "line"], sort=False):
         axis, (estimate, low, high) = (axes[titles.index(panel)], part[["estimate", "low", "high"]].to_numpy().T)
         if pd.api.types.is_numeric_dtype(part["at"]):
@@ -48,7 +50,7 @@ def roc_curves(rows: pd.DataFrame) -> Figure:
 def centile_chart(lines: pd.DataFrame, data: pd.DataFrame, x: str, y: str, estimator: str) -> Figure:
     """Both have `panel` and `at`. The lines have `centile`, `estimate`, `low` and `high`, and the data `marker`."""
     titles, colour = list(lines["panel"].unique()), style.colours([estimator])[estimator]
-    figure, axes = style.panels(titles, 2 if len(titles) <= 4 else 3, 3 if len(titles) <= 2 else 2, sharey=True)
+    figure, axes = style.panels(titles, 2 if len(titles) in (1, 2, 4) else 3, 3 if len(titles) <= 2 else 2, sharey=True)
     for axis, title in zip(axes, titles, strict=True):
         _dots(axis, *data.loc[data["panel"] == title, ["at", "marker"]].to_numpy(float).T)
         for centile, line in lines[lines["panel"] == title].groupby("centile"):
@@ -60,7 +62,11 @@ def centile_chart(lines: pd.DataFrame, data: pd.DataFrame, x: str, y: str, estim
         min(data["marker"].quantile(0.005), lines["estimate"].min()),
         max(data["marker"].quantile(0.995), lines["estimate"].max()),
     )
-    axes[0].set_ylim(low - (margin := 0.08 * (high - low) or 0.5), high + margin)  # which a wild value cannot stretch
+    if 0 < 20 * low < high:  # a concentration
+        axes[0].set(yscale="log", ylim=(low / 1.3, high * 1.3))
+        axes[0].yaxis.set_major_formatter("{x:g}")
+    else:  # limits that a wild value cannot stretch
+        axes[0].set_ylim(low - (margin := 0.08 * (high - low) or 0.5), high + margin)
     return style.finish(figure, x, y)
 
 

@@ -166,8 +166,8 @@ class SummaryReport(Report, Summary):
         if not self._first.healthy.continuous:
             return text
         outside = sum({fit.place(): fit.result.outside for fit in self.results}.values())
-        ending = ", where the model extrapolates" if outside else ""
-        return f"{text}\n{outside:,} of the diseased lie outside the healthy range of the covariates{ending}."
+        count, ending = (f"{outside:,}", ", where the model extrapolates") if outside else ("None", "")
+        return f"{text}\n{count} of the diseased lie outside the healthy range of the covariates{ending}."
 
     def _curves(self) -> Plot:
         curves = pd.concat(

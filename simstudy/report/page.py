@@ -71,7 +71,8 @@ def text(title: str, notices: Sequence[str], sections: Sequence[Section]) -> str
     """The page's words and tables, for a terminal."""
     parts = [title]
     for each in sections:
-        parts += [each.text, *map(" ".join, each.paragraphs), *(table.text() for table in each.tables)]
+        own = [*map(" ".join, each.paragraphs), *(table.text() for table in each.tables)]
+        parts += [*own, each.text] if each.layout == "abreast" else [each.text, *own]
     return "\n\n".join([*filter(None, parts), *notices])
 
 

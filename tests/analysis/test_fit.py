@@ -113,6 +113,7 @@ def test_four_chains_agree_and_stuck_ones_are_warned_about():
         assert "chains of bnp disagree" in str(simstudy.fit(frame, **model, label_swaps=False))
 
 
+@pytest.mark.slow
 def test_the_command_repeats_within_levels_and_keeps_labels_as_text(cli, here):
     frame = simulated("endocrine", 200, 100).replace({"Men": "=<b>$m_1$</b>"})
     frame.to_csv("data.csv")

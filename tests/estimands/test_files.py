@@ -43,6 +43,7 @@ def test_one_function_gives_estimate_se_interval_and_truth(cli, write, tiny, her
     assert counts.T.to_dict("list") == {"aroc": [3, 0], "threshold_0.1": [0, 3], "real": [0, 3], "strict": [3, 0]}
 
 
+@pytest.mark.slow
 def test_adding_an_estimand_says_what_it_refits_and_changes_no_other_number(cli, write, tiny, here):
     write("estimands/strict.py", STRICT)
     write("estimators/wild.py", "import numpy\ndef fit(h, d, rng): return numpy.random.default_rng().random(len(d))")

@@ -92,6 +92,7 @@ def test_one_wild_value_leaves_the_incremental_value_and_a_clustered_fit_alone()
     assert clustered.aauc.estimate == pytest.approx(0.84, abs=0.015)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", BOTH)
 @pytest.mark.parametrize("seed", range(4))
 def test_a_few_wild_values_move_the_aauc_by_about_their_share(estimator, seed):
@@ -104,6 +105,7 @@ def test_a_few_wild_values_move_the_aauc_by_about_their_share(estimator, seed):
         assert abs(fit(wild, estimator).aauc.estimate - before) < 1.4 * 3 / (frame["d"] == group).sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", BOTH)
 @pytest.mark.parametrize(
     "seed, positive",
@@ -115,6 +117,7 @@ def test_a_marker_and_its_logarithm_agree(estimator, seed, positive):
     assert fit(frame, estimator).aauc.estimate == pytest.approx(fit(frame, estimator, log=True).aauc.estimate, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [1e-30, 1e3, 1e60])
 def test_the_unit_of_the_marker_or_of_a_covariate_changes_nothing(unit):
     frame, at = normal_marker(0), pd.DataFrame({"age": [30.0, 70.0]})
@@ -135,6 +138,7 @@ RECORDED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", BOTH)
 @pytest.mark.parametrize("kind", RECORDED)
 def test_ties_are_modelled_and_thresholds_are_values_that_the_marker_can_take(estimator, kind):

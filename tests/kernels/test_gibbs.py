@@ -115,6 +115,7 @@ def test_the_sampler_keeps_the_joint_distribution(swaps):
     assert geweke(swaps=swaps) < 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrong", [{"prior": PRIOR._replace(b=2.4)}, {"table": PRIOR._replace(alpha=0.5)}])
 def test_a_wrong_rate_or_swap_ratio_is_caught(wrong):
     assert geweke(**wrong) > 5

@@ -181,6 +181,7 @@ def test_the_sampler_keeps_the_joint_distribution():
     assert largest_drift() < 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrong", [{"family": np.arange(len(LISTED))}, {"unit": np.full(len(TERM), 1.2)}])
 def test_a_wrong_prior_is_caught(wrong):
     assert largest_drift(terms=TERMS._replace(**wrong)) > 5

@@ -22,6 +22,7 @@ def fit(healthy, diseased, rng, k=30):
 RUN = "run", "tiny", "--no-report", "--jobs", 1
 
 
+@pytest.mark.slow
 def test_two_short_files_join_a_study_and_cannot_spoil_the_next_estimator(cli, write, tiny):
     write("scenarios/heavy.py", HEAVY)
     write("estimators/knn.py", KNN)

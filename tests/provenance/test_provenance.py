@@ -232,7 +232,7 @@ def test_a_run_returns_its_own_results_whatever_else_runs_there(write, study):
 
 
 @pytest.mark.parametrize("name", ["mine.py", pytest.param("mine.R", marks=needs_r)])
-def test_warnings_and_a_lone_criterion_are_stored_and_reported(cli, write, study, name):
+def test_warnings_and_a_lone_criterion_are_stored_and_reported(no_figures, cli, write, study, name):
     in_python = """
         import warnings
         from simstudy import Estimate

@@ -26,7 +26,7 @@ def test_a_study_refuses_a_folder_with_such_a_file_before_any_work(cli, write, t
     assert contents("out") == {Path("out", name): b"mine"}
 
 
-def test_other_files_and_edited_ones_are_left_alone(cli, write, tiny):
+def test_other_files_and_edited_ones_are_left_alone(cli, write, tiny, no_figures):
     write("out/notes.txt", "mine")
     write("out/fits/notes.parquet", "mine")
     pd.DataFrame({"scenario": [1]}).to_parquet("out/fits/model.parquet")

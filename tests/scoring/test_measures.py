@@ -88,7 +88,7 @@ def test_diagnostics_are_summarised_and_a_p_value_is_a_rejection_rate(results):
     )
 
 
-def test_a_users_measure_refits_nothing_and_loads_without_its_file(cli, write, results):
+def test_a_users_measure_refits_nothing_and_loads_without_its_file(cli, write, results, no_figures):
     write("measures/jack.py", "mcse = 'jackknife'\ndef measure(estimate, truth): return (estimate - truth).mean()")
     write("measures/boot.py", "def measure(estimate, truth, scale=1): return scale * (estimate - truth).mean(axis=0)")
     assert "of which 0 to run" in cli(*RUN, "measures=[jack,{boot:{scale:2}}]", "estimands=[aauc]").err

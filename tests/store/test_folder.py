@@ -21,6 +21,7 @@ def old(here):
     return shutil.copytree(FIXTURES / "format_1", here / "old")
 
 
+@pytest.mark.slow
 def test_a_folder_of_format_1_opens_whole_and_reports_although_it_is_stale(cli, old):
     expected = pd.read_parquet(old / "summary.parquet")
     assert cli("report", old, "--jobs", 1).code == 0
@@ -36,7 +37,7 @@ def test_a_newer_format_is_refused(cli, old):
         assert_refused(cli(*words), "format 3", "upgrade")
 
 
-def test_damage_inside_a_part_is_caught_by_its_checksum(cli, old):
+def test_damage_inside_a_part_is_caught_by_its_checksum(cli, old, no_figures):
     (part,) = store.parts(old)
     content = bytearray(part.read_bytes())
     content[2000:2008] = b"\xff" * 8
