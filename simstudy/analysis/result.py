@@ -184,7 +184,9 @@ class Result:
     def density(self, frame: pd.DataFrame, group: Group = "healthy") -> pd.DataFrame:
         """That group's predictive density at each row's marker, on the marker's own scale."""
         is_healthy = self._group(group) is self.healthy
-        return self._at_marker(frame, lambda model, x, y: (model if is_healthy else model.diseased).density(x, y))
+        return self._at_marker(
+            frame, lambda model, x, y: (model if is_healthy else model.diseased).density(x, y), not is_healthy
+        )
 
     def centiles(self, frame: pd.DataFrame | None = None, centiles: Sequence[float] = CENTILES) -> pd.DataFrame:
         """A centile chart of the healthy: for each row, a row for each `centile`, from 0 to 100."""
@@ -221,12 +223,14 @@ class Result:
 
         return self._at_marker(frame, at_or_below)
 
-    def _at_marker(self, frame: pd.DataFrame, function: Callable[..., Array]) -> pd.DataFrame:
+    def _at_marker(
+        self, frame: pd.DataFrame, function: Callable[..., Array], of_diseased: bool = False
+    ) -> pd.DataFrame:
         def quantity(rows: Covariates) -> Quantity:
             x = Covariates({name: rows[name] for name in self.healthy.x}, rows.size)
             return Quantity(partial(function, x=x, y=rows[self.marker.name]))
 
-        found = self._by_row(frame := pd.DataFrame(frame), quantity, 1, _VALUES_AT_ONCE, self.marker)
+        found = self._by_row(frame := pd.DataFrame(frame), quantity, 1, _VALUES_AT_ONCE, self.marker, of_diseased)
         return frame.assign(**found.interval._asdict())
 
     def _on_grid(
@@ -234,9 +238,13 @@ class Result:
     ) -> pd.DataFrame:
         """The frame with `columns`. If the estimand has `width` values for a row, that row is repeated."""
         frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
+        of_diseased = MadeUp(self.healthy, {}).asks_of_diseased(asked.quantity(self.healthy.x.take(np.arange(1))))
         # The default grid is the smaller, the more work a row takes.
         at_once = max(min(20 * asked.estimand.grid_points, _VALUES_AT_ONCE // width), 1)
-        found, fpfs = self._by_row(frame, asked.quantity, width, at_once)._asdict(), asked.estimand.fpfs
+        found, fpfs = (
+            self._by_row(frame, asked.quantity, width, at_once, None, of_diseased)._asdict(),
+            asked.estimand.fpfs,
+        )
         along = {} if fpfs is None else {"fpf": np.tile(fpfs, len(frame))}
         return frame.iloc[np.arange(len(frame)).repeat(width)].assign(
             **along, **{name: found[name] for name in columns}
@@ -249,8 +257,13 @@ class Result:
         width: int,
         at_once: int,
         marker: Marker | None = None,
+        of_diseased: bool = False,
     ) -> Estimated:
+        """With `of_diseased`, a row gets NaN if no diseased subject has one of its levels."""
         x, complete = self.data.covariates_of(frame, list(self.healthy.x), marker)
+        for name in self.diseased.factors if of_diseased else ():
+            is_known = np.isin(x[name], self.diseased.x[name])
+            x, complete[np.flatnonzero(complete)] = x.take(np.flatnonzero(is_known)), is_known
         at_once = max(min(at_once, _MOST_HELD // (self._draws * width)), 1)
         return by_row(x, complete, lambda rows: self._estimated(quantity(rows)), width, at_once)
 

@@ -63,6 +63,12 @@ class MadeUp:
             raise InputError(f"{quantity.where}: it mixes the draws; take sums, means and maxima along axis=1")
         return len(alone)
 
+    def asks_of_diseased(self, quantity: Quantity) -> bool:
+        """Whether it needs the model of the diseased."""
+        with np.errstate(all="ignore"):
+            quantity.of(model := self._model(_SHIFTS[:1], point=True))
+        return "diseased" in vars(model)
+
     def _model(self, shifts: Array, *, point: bool = False) -> Model:
         def batch(mean: float) -> Batch:
             draws = _Normal(mean, shifts)

@@ -165,7 +165,7 @@ def facts(data: Dataset) -> dict[str, Any]:
         "n_dropped": data.dropped,
         **({"n_clusters": len(set(data.values[cluster]))} if cluster else {}),
         "status": data.roles.status,
-        "covariates": data.roles.adjusting,
+        "adjusted_for": data.roles.adjusting,
         "by": data.roles.by,
         "levels": data.level_counts(),
         "missing": data.missing,

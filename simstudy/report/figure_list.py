@@ -87,10 +87,13 @@ class Figures:
         return ((str(size).replace(", ", "x"), own) for size, own in rows.groupby(SIZE, observed=True))
 
     def _largest(self, rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-        """The largest size, unless the view names its sizes."""
+        """The largest size of those that most scenarios have, unless the view names its sizes."""
+
+        def rank(size: str, own: pd.DataFrame) -> tuple[int, int, int]:
+            return own["scenario"].nunique(), sum(group_sizes(size)), min(group_sizes(size))
+
         sizes = list(self._by_size(rows))
-        by_subjects = sorted(sizes, key=lambda each: (sum(groups := group_sizes(each[0])), min(groups)))
-        return sizes if self._view.settings.sizes else by_subjects[-1:]
+        return sizes if self._view.settings.sizes else sorted(sizes, key=lambda each: rank(*each))[-1:]
 
     def _leading(self, estimand: str, rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
         """As many of the most accurate estimators as one panel has room for, and a remark if that is not all."""
@@ -193,7 +196,8 @@ class Figures:
             power = view.titled(power_rows(view, estimand)), "rejection", "power", view.settings.targets.power
             width = self._means(estimand, "width"), "width", "width", view.width_target(estimand)
             for rows, measure, word, target in power, width:
-                if len(rows) and rows.groupby(allocations(rows))[SIZE].nunique().max() >= (2 if target else 3):
+                on_a_line = rows.groupby(["scenario", allocations(rows)], observed=True)[SIZE].transform("nunique")
+                if len(rows := rows[on_a_line.groupby(rows["scenario"]).transform("max") >= (2 if target else 3)]):
                     rows, remark = self._leading(estimand, rows.dropna(subset=f"{measure}_mcse"))
                     caption = f"The {word} for the {self._titles[estimand]} against the sample size.{remark}"
                     caption += f" The numbers are the subjects that it takes to reach {target}." * bool(target)

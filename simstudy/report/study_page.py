@@ -140,10 +140,10 @@ def _versus(view: Selection, figures: Figures, label: str, estimands: list[str],
     for score, title in SCORES.items():
         for estimand in ((numbers if score == "bias" else []) + estimands)[:1]:
             rows = view.titled(differences[differences["estimand"] == estimand])
-            rows = rows.assign(difference=rows[score], difference_mcse=rows[f"{score}_mcse"])
+            rows = rows.assign(**{"less theirs": rows[score], "less theirs_mcse": rows[f"{score}_mcse"]})
             words = f"{title} of the {view.estimands[estimand]}, less {reference}'s"
             plots += figures.lollipops(
-                f"versus_{score}", f"{words} on the same datasets", rows, "difference", label=words
+                f"versus_{score}", f"{words} on the same datasets", rows, "less theirs", label=words
             )
     if len(differences):
         caption = f"Each score less {reference}'s, over the replicates that both have (MCSE)."

@@ -43,13 +43,15 @@ def with_mcse(value: float, mcse: float) -> str:
         return f"{value:z.3g}" + " (0)" * math.isfinite(mcse)
     rounded, _, power = f"{mcse:.1e}".partition("e")
     digits = -int(power) + rounded.startswith("1")
-    if digits > 6 and abs(value) < 1e-4:
+    if (digits > 6 and abs(value) < 1e-4) or max(abs(value), mcse) >= 1e7:
         return f"{value:.1e} ({mcse:.0e})"
     return "{0:z.{2}f} ({1:.{2}f})".format(round(float(value), digits), round(float(mcse), digits), max(digits, 0))
 
 
 def with_limits(estimate: float, low: float, high: float) -> str:
     """To three decimals, or as many as show the interval's width."""
+    if pd.isna(estimate):
+        return ""
     digits = min(max(3, 1 - math.floor(math.log10(high - low))), 12) if high - low > 1e-9 else 3
     return f"{estimate:.{digits}f}" + ("" if pd.isna(low) else f" ({low:.{digits}f}, {high:.{digits}f})")
 

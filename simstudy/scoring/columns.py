@@ -38,6 +38,7 @@ class Parameters:
 
     def __init__(self, study: Study) -> None:
         taken = TABLE_COLUMNS | {label + suffix for label in study.measures for suffix in ("", "_mcse")}
+        taken |= {"size", "measure"}  # keys of a view's tables
         scenarios = {label: entry.parameters for label, entry in study.scenarios.items()}
         estimators = {label: entry.swept for label, entry in study.estimators.items()}
         self._columns: dict[str, tuple[str, pd.Series]] = {}

@@ -128,6 +128,15 @@ def test_a_cutoff_follows_the_markers_direction_and_allows_for_clusters():
     assert copied["tpf"] == pytest.approx(plain["tpf"], abs=0.002)
 
 
+def test_a_level_without_diseased_subjects_has_an_fpf_but_no_tpf():
+    frame = read("faults/clean")
+    frame["site"] = np.where(frame["d"] == 0, frame.index % 3, frame.index % 2)
+    result = simstudy.fit(frame, "y", "d", factors="site", cutoff=6, specific=True, **LINEAR)
+    (found,) = result.to_dict()["cutoffs"]
+    assert [row["estimate"] is None for row in found["tpf_by_covariates"]] == [False, False, True]
+    assert None not in [row["estimate"] for row in found["fpf_by_covariates"]] and "nan" not in repr(result)
+
+
 def test_rates_at_a_cutoff_by_covariates_and_normalised_areas_are_rocnregs(normal):
     for x, cutoff, tpf in (0, 0.70210742, 0.35599798), (5, 1.08525105, 0.45664854):
         assert normal.fpf_at_cutoff(cutoff, {"x1": [x]})["estimate"].item() == pytest.approx(0.1, abs=1e-6)

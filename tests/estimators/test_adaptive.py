@@ -1,6 +1,7 @@
 """The default estimators are right on markers as they really come."""
 
 import json
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -194,7 +195,8 @@ def test_kinks_are_found_and_knots_0_leaves_them_out():
 @pytest.mark.parametrize("model", [{}, {"log": True}, {"lower_is_diseased": True}])
 def test_the_density_integrates_to_the_centile_on_the_markers_own_scale(estimator, model):
     frame = normal_marker(4, 300)
-    result = fit(frame.assign(y=np.exp(2 + frame["y"] / 8)), estimator, **model)
+    with pytest.warns(match="clearly below 0.5") if model.get("lower_is_diseased") else nullcontext():
+        result = fit(frame.assign(y=np.exp(2 + frame["y"] / 8)), estimator, **model)
     rows = pd.DataFrame({"age": 50, "y": np.exp(2 + np.linspace(-3, 3, 201) / 8)})
     density, centile = result.density(rows), result.centile(rows)
     rise = integrate.cumulative_trapezoid(density["estimate"], rows["y"], initial=0)

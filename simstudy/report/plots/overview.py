@@ -19,6 +19,7 @@ from simstudy.scoring.ranking import geometric_mean, relative_errors, undercover
 
 MOST_LINES = 10  # of estimators, in one panel
 _MOST_TILE_ROWS, _DARKEST, _FLAG = 40, 4.0, "#D55E00"
+_VALUE = "value shown"  # a column, whose name no parameter can have
 _RELATIVE = "Error relative to the best"
 
 
@@ -32,7 +33,7 @@ def heat(data: Data, estimand: str | None = None, *, width: int | str | None = N
     is_alone = len(tidy.estimators) == 1
     rows = _tiled(tidy, tidy.rows["ermse"] if is_alone else relative_errors(tidy.rows))
     tiles = rows.groupby(["tile", SIZE if is_alone else "estimator"], observed=True)
-    values = tiles["value"].agg("mean" if is_alone else geometric_mean).unstack()
+    values = tiles[_VALUE].agg("mean" if is_alone else geometric_mean).unstack()
     flags = values * np.nan
     if tidy.level and "coverage" in rows:
         rows["flagged"] = rows["coverage"].where(undercovers(rows, tidy.level, tiles["coverage"].transform("count")))
@@ -60,8 +61,8 @@ def heat(data: Data, estimand: str | None = None, *, width: int | str | None = N
 
 
 def _tiled(tidy: Tidy, values: pd.Series) -> pd.DataFrame:
-    """With the `value`, and the row of `tile`s that it counts in. By parameter, a cell counts in several."""
-    rows, factors = tidy.rows.assign(value=values), tidy.factors("scenario")
+    """With the _VALUE, and the row of `tile`s that it counts in. By parameter, a cell counts in several."""
+    rows, factors = tidy.rows.assign(**{_VALUE: values}), tidy.factors("scenario")
     if rows["scenario"].nunique() <= _MOST_TILE_ROWS or not factors:
         return rows.assign(tile=rows["scenario"])
     parts = [rows.assign(tile=rows[SCENARIO_NAME]).sort_values(SCENARIO_NAME)] * (rows[SCENARIO_NAME].nunique() > 1)
@@ -127,7 +128,8 @@ def nested_loop(
     A table is like `results.summary`.
     """
     tidy = Tidy.of(data, "summary", [score], estimand, "scenario", width, palette)
-    factors = tidy.factors("scenario")
+    is_mixed = tidy.rows[SCENARIO_NAME].nunique() > 1 and tidy.rows["scenario"].nunique() <= _MOST_TILE_ROWS
+    factors = [] if is_mixed else tidy.factors("scenario")  # several files' parameters do not cross
     loops = [SIZE, *factors, *tidy.rest_of_cell([SIZE, *factors])] if factors else [SIZE, "scenario"]
     loops = sorted(loops, key=lambda name: {SCENARIO_NAME: 0, SIZE: 1 if factors else 3, "scenario": 2}.get(name, 2))
     loops = [name for name in loops if tidy.rows[name].nunique(dropna=False) > 1] or ["scenario"]

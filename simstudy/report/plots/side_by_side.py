@@ -42,7 +42,8 @@ class Arrangement:
         if is_upright := rest != ["estimator"] and needed <= 1.15 * (tidy.width - 0.6):
             panels = Panels.wrapped(tidy, by, max(needed, 1.4), 1.5)
         else:
-            height = 0.3 + len(groups.categories) * max(0.08 * slots, 0.14)
+            lines = 1 + max(style.wrapped(name, tidy.width / 2 - 0.3).count("\n") for name in groups.categories)
+            height = 0.3 + len(groups.categories) * max(0.08 * slots, 0.14 * lines)
             panels = Panels.wrapped(tidy, by, 1.35, height, min(labels + 0.3, tidy.width / 2))
         return cls(panels, groups, SIZE_LABEL if rest == [SIZE] else "", is_upright, is_dodged)
 

@@ -26,6 +26,7 @@ from simstudy.report.style import GUIDE
 from simstudy.scoring.sample_sizes import REACHED, allocations, sizes_reaching
 
 _MOST_SIZES_IN_A_PANEL = 4
+_SCORE = "score shown"  # a column, whose name no parameter can have
 
 
 def sweep_keys(tidy: Tidy, parameter: str) -> tuple[list[str], list[str]]:
@@ -39,9 +40,9 @@ def sweep_panels(tidy: Tidy, parameter: str, scores: Sequence[str]) -> Panels:
     """With several scores, each row is repeated for each, which is its column of panels."""
     by, _ = sweep_keys(tidy, parameter)
     if len(scores) == 1:
-        return Panels.wrapped(replace(tidy, rows=tidy.rows.assign(score=scores[0])), by, 1.25, 1.3)
-    rows = pd.concat([tidy.rows.dropna(subset=score).assign(score=score) for score in scores], ignore_index=True)
-    long, across = replace(tidy, rows=rows), pd.Categorical(rows["score"], scores).rename_categories(score_title)
+        return Panels.wrapped(replace(tidy, rows=tidy.rows.assign(**{_SCORE: scores[0]})), by, 1.25, 1.3)
+    rows = pd.concat([tidy.rows.dropna(subset=score).assign(**{_SCORE: score}) for score in scores], ignore_index=True)
+    long, across = replace(tidy, rows=rows), pd.Categorical(rows[_SCORE], scores).rename_categories(score_title)
     return Panels(long, long.described(by), len(scores), 1.35, min(tidy.width, 1 + 2.2 * len(scores)), across)
 
 
@@ -71,17 +72,16 @@ def sweep(
     if parameter not in tidy.factors("scenario"):  # a line joins the estimators that differ in it alone
         rows["estimator"] = panels.tidy.described([k for k in ["method", *options] if k != parameter and k in rows])
         colours = colours_of(list(rows["estimator"].cat.categories), None if isinstance(palette, dict) else palette)
-    is_number = rows[parameter].dtype.kind in "if"
-    codes, levels = pd.factorize(rows[parameter], sort=True)
-    rows["value"], marks = rows[parameter] if is_number else codes, looks(rows["line"].cat.categories)
+    swept = panels.tidy.rows[parameter]
+    is_number = swept.dtype.kind in "if"
+    codes, levels = pd.factorize(swept, sort=True)
+    rows["value"], marks = swept if is_number else codes, looks(rows["line"].cat.categories)
     apart = (rows["estimator"].cat.codes - (len(colours) - 1) / 2) / max(len(colours), 4)  # lest one hide another
     rows["value"] = rows["value"] + apart * np.ptp(rows["value"]) * min(0.1, 0.3 / len(levels))
     shared = "col" if len(scores) > 1 else scales_agree(rows[scores[0]], panels.titles)
     figure, drawn = panels.drawn(rows, sharex=True, sharey=shared)
     for axis, own in drawn:
-        draw_lines(
-            axis, own, "value", score := own["score"].iloc[0], colours, marks, linewidth=0.8 * style.font_scale()
-        )
+        draw_lines(axis, own, "value", score := own[_SCORE].iloc[0], colours, marks, linewidth=0.8 * style.font_scale())
         draw_margins(axis, own, own["value"], score, colours)
         if (guide := tidy.ideal(score)) is not None and score not in ("ermse", "width"):
             axis.axhline(guide, **GUIDE)
@@ -89,7 +89,7 @@ def sweep(
             axis.set_xticks(levels if is_number else range(len(levels)), map(shown_value, levels))
     unlabelled(drawn)
     for score in scores:
-        value_axes([axis for axis, own in drawn if own["score"].iloc[0] == score], score, level=tidy.level)
+        value_axes([axis for axis, own in drawn if own[_SCORE].iloc[0] == score], score, level=tidy.level)
     label = tidy.label(score_title(scores[0]) if len(scores) == 1 else "Scores")
     return style.finish(figure, parameter, label, legend_of(colours, marks))
 
