@@ -78,7 +78,8 @@ def wait_for_the_queue():
 @pytest.mark.slow
 @needs_slurm
 def test_an_array_with_a_cancelled_task_ends_as_a_single_machine_would(cli, write, here):
-    write("conf/hpc.yaml", "replicates: 90\nsizes: [20x20]\nscenarios: [II]\nestimators: [slow, sp_normal]")
+    design = "replicates: 90\nsizes: [20x20]\nscenarios: [II]\nestimands: [aauc]"
+    write("conf/hpc.yaml", f"{design}\nestimators: [slow, sp_normal]")
     write("noise.py", "SCALE = 1.0")
     write(
         "estimators/slow.py",

@@ -6,6 +6,9 @@ import sys
 import pytest
 from support import REPOSITORY
 
+from simstudy.plugins.finding import built_in_files
+from simstudy.study.spec import KINDS
+
 
 @pytest.mark.slow
 def test_the_wheel_runs_from_an_empty_folder_with_nowhere_to_write_but_there(tmp_path):
@@ -29,7 +32,9 @@ def test_the_wheel_runs_from_an_empty_folder_with_nowhere_to_write_but_there(tmp
         return done.stdout + done.stderr
 
     assert str(site) in run("-c", "import simstudy.conf, simstudy.runners; print(simstudy.conf.__file__)")
-    first = run("-m", "simstudy", "run", "quick", "replicates=1")
+    listed = run("-m", "simstudy", "list")  # which loads every built-in file
+    assert all(f"  {name} " in listed for kind in KINDS for name in built_in_files(kind))
+    first = run("-m", "simstudy", "run", "quick", "replicates=1", "scenarios=[II]", "sizes=[50x50]", "estimands=[aroc]")
     assert first.count("Compiling") == 1 and "Report: results/quick/report.html" in first
     compiled = {path: path.stat().st_mtime for path in scratch.rglob("*.nb?")}
     run("-m", "simstudy", "init", ".")

@@ -26,14 +26,14 @@ def clean(
     if len(frame) > columns.MOST_ROWS:
         raise InputError(f"the data has {len(frame):,} rows; the limit is {columns.MOST_ROWS:,}")
     names = [*(marker.name for marker in markers), *roles.columns, *as_names(within)]
-    names += [name for name in dict.fromkeys(modifiers) if name not in roles.adjusting]
-    given = {name: columns.find_column(frame, name) for name in names}
-    _require_one_part_each(names)
+    given = _columns(frame, names + [name for name in dict.fromkeys(modifiers) if name not in roles.adjusting])
     known = {columns.folded(name): own for name, own in frame.attrs.get(labels.VALUE_LABELS, {}).items()}
     named = {name: labels.in_use(column, known.get(columns.folded(name), {})) for name, column in given.items()}
     gaps, coded = {name: columns.is_missing(column) for name, column in given.items()}, roles.coded
+
+    # Which rows are used, and which of them are diseased.
     doubtful = [name for name in modifiers if name not in [*as_names(roles.covariates), roles.by]]
-    complete = ~np.any([gaps[name] for name in names if name not in doubtful], axis=0)
+    complete = ~np.any([gaps[name] for name in given if name not in doubtful], axis=0)
     if not complete.any():
         emptiest = max(gaps, key=lambda name: gaps[name].sum())
         raise InputError(f"none of the {len(frame):,} rows is complete; column {emptiest!r} lacks the most")
@@ -46,13 +46,16 @@ def clean(
         complete &= ~gaps[name]
     of_diseased = [name for name in doubtful if name not in roles.adjusting]
     used = {name: column[complete & diseased if name in of_diseased else complete] for name, column in given.items()}
+
+    # Which columns are numbers, and which are factors.
     measured = {marker.name: marker for marker in markers}
     categories = {name: list(map(str, used[name].cat.categories)) for name in measured if _is_rating(used[name])}
     used |= {name: used[name].cat.codes.rename(name) + 1 for name in categories}
-    factors = {*coded, roles.cluster, within} | {
-        name for name in used if labels.names_every_value(used[name], named[name])
-    }
+    labelled = [name for name in used if labels.names_every_value(used[name], named[name])]
+    factors = {*coded, *labelled, roles.cluster, within}
     numeric = [name for name in used if name in measured or (name not in factors and columns.looks_numeric(used[name]))]
+
+    # Their values.
     usual, values, censored = columns.usual_mark([used[name] for name in numeric], frame.attrs.get("separator")), {}, {}
     for name in numeric:
         values[name], censored[name] = with_censoring(used[name], columns.numbers(used[name], roles.decimal, usual))
@@ -60,19 +63,26 @@ def clean(
             measured[name].check(used[name], values[name])
     texts = {name: labels.by_label(column, named[name]) for name, column in used.items() if name not in numeric}
     levels = {name: columns.levels(column) for name, column in texts.items()}
-    values |= {name: columns.as_levels(texts[name], levels[name]) for name in levels}
-    missing = {name: int(gap.sum()) for name, gap in gaps.items() if gap.any()}
-    censored = {name: own for name, own in censored.items() if own}
-    named = {name: own for name, own in named.items() if own}
     return Dataset(
-        roles, values, levels, diseased[complete], missing, int((~complete).sum()), censored, named, categories
+        roles,
+        values | {name: columns.as_levels(texts[name], levels[name]) for name in levels},
+        levels,
+        diseased[complete],
+        missing={name: int(gap.sum()) for name, gap in gaps.items() if gap.any()},
+        dropped=int((~complete).sum()),
+        censored={name: own for name, own in censored.items() if own},
+        labels={name: own for name, own in named.items() if own},
+        categories=categories,
     )
 
 
-def _require_one_part_each(names: Sequence[str]) -> None:
+def _columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
+    """No column may be named twice, however its name is spelt."""
+    places = [columns.place_of(frame, name) for name in names]
     for k, name in enumerate(names):
-        if name in names[:k]:
+        if places[k] in places[:k]:
             raise InputError(f"column {name!r} is given two parts; it can have only one")
+    return {name: columns.find_column(frame, name) for name in names}
 
 
 def _diseased_rows(status: pd.Series, named: labels.Labels, healthy: object) -> np.ndarray:

@@ -26,14 +26,18 @@ def folded(text: Any) -> str:
 
 
 def find_column(frame: pd.DataFrame, name: str) -> pd.Series:
-    """The column of that name, or else the one that differs only in case and spacing."""
+    return frame.iloc[:, place_of(frame, name)].rename(name)
+
+
+def place_of(frame: pd.DataFrame, name: str) -> int:
+    """Of the column of that name, or else the one that differs only in case and spacing."""
     exact = [k for k, column in enumerate(frame.columns) if str(column).strip() == name]
     places = exact or [k for k, column in enumerate(frame.columns) if folded(column) == folded(name)]
     if not places:
         raise unknown("column", name, frame.columns)
     if places[1:]:
         raise InputError(f"{len(places)} columns are named {name!r}; rename all but one")
-    return frame.iloc[:, places[0]].rename(name)
+    return places[0]
 
 
 def _holds_numbers(column: pd.Series) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
-from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -19,6 +18,7 @@ from simstudy.report import fit_figures
 from simstudy.report.analysis_report import Report, interval_table
 from simstudy.report.fit_charts import charts
 from simstudy.report.fit_checks import checks_of, model_checks
+from simstudy.report.fit_cutoffs import AtCutoff, cutoff_section
 from simstudy.report.fit_profiles import Profile, specific_curves
 from simstudy.report.page import Plot, Section
 from simstudy.report.tables import Table, capitalised
@@ -43,45 +43,17 @@ class SummaryReport(Report, Summary):
         )
 
     @cached_property
-    def _at_cutoffs(self) -> list[Profile]:
-        """The FPF and then the TPF at each, by the covariates."""
-        profiles = []
-        for cutoff in self.options.cutoffs if self._first.healthy.x else ():
-            for rate, method in ("FPF", Result.fpf_at_cutoff), ("TPF", Result.tpf_at_cutoff):
-                name, label = f"{rate.lower()}_at_{cutoff:.12g}", f"{rate} at the cut-off {cutoff:.12g}"
-                profiles.append(Profile(name, label, lambda fit, x, at=cutoff, of=method: of(fit, at, x), self.results))  # type: ignore[misc]
-        return profiles
+    def _cutoffs(self) -> list[AtCutoff]:
+        return [AtCutoff(cutoff, self.results) for cutoff in self.options.cutoffs]
 
     @property
     def _groups(self) -> list[Group]:
         """Those whose models the summary uses."""
-        return ["healthy", "diseased"] if self.options.specific or self._at_cutoffs else ["healthy"]
+        uses_both = self.options.specific or (self._cutoffs and self._first.healthy.x)
+        return ["healthy", "diseased"] if uses_both else ["healthy"]
 
     def _normalised(self, fit: LabelledResult) -> dict[str, Interval]:
         return fit.result.numbers(estimands.normalised_areas(fit.result.method.paauc_fpf, self.options.tpf))
-
-    def _cutoff_fields(self, fit: LabelledResult) -> list[dict[str, Any]]:
-        found = [{"cutoff": cutoff, **fit.result.at_cutoff(cutoff)} for cutoff in self.options.cutoffs]
-        for row, fpf, tpf in zip(found, self._at_cutoffs[::2], self._at_cutoffs[1::2], strict=False):
-            row |= {"fpf_by_covariates": fpf.records(fit), "tpf_by_covariates": tpf.records(fit)}
-        return found
-
-    def _cutoff_section(self) -> Section:
-        fits, rows = {fit.place(): fit for fit in self.results}.values(), []
-        for fit, cutoff in product(fits, self.options.cutoffs):
-            rates = fit.result.at_cutoff(cutoff)
-            rows.append({**fit.within, "Cut-off": f"{cutoff:.12g}", "FPF": rates["fpf"], "TPF": rates["tpf"]})
-        caption = f"One cut-off for everyone: the observed shares who lie {self._side} it."
-        tables, by_covariates = [interval_table("cutoffs", caption, rows)] if rows else [], []
-        for cutoff, fpf, tpf in zip(self.options.cutoffs, self._at_cutoffs[::2], self._at_cutoffs[1::2], strict=False):
-            for (fit, x, false), (*_, true) in zip(fpf.tabulated, tpf.tabulated, strict=True):
-                by_covariates.append({**fit.keys, "Cut-off": f"{cutoff:.12g}", **x, "FPF": false, "TPF": true})
-        if by_covariates:
-            tables.append(
-                interval_table("cutoffs_by_covariates", "The same by the covariates, from the models.", by_covariates)
-            )
-        plots = [plot for each in self._at_cutoffs if each.tabulated for plot in each.plots()]
-        return Section("Cut-offs", plots=plots, tables=tables)
 
     @property
     def _side(self) -> str:
@@ -110,7 +82,11 @@ class SummaryReport(Report, Summary):
 
     def notices(self) -> list[str]:
         # These may fit the model of the diseased, whose warnings then count too.
-        _ = self._further, [each.tabulated for each in [*self._at_cutoffs, *[self._aucs] * self.options.specific]]
+        _ = (
+            self._further,
+            [each.tpf.tabulated for each in self._cutoffs],
+            self.options.specific and self._aucs.tabulated,
+        )
         found = ([fit.place(), text] for fit in self.results for text in fit.result.warnings)
         return list(dict.fromkeys(": ".join(filter(None, ["Warning", *each])) for each in found))
 
@@ -138,7 +114,7 @@ class SummaryReport(Report, Summary):
             **checks_of(fit.result, self._groups),
             "thresholds": self._thresholds.records(fit),
             **({"normalised": self._normalised(fit)} if self.options.normalised else {}),
-            **({"cutoffs": self._cutoff_fields(fit)} if self.options.cutoffs else {}),
+            **({"cutoffs": [each.fields(fit) for each in self._cutoffs]} if self.options.cutoffs else {}),
             **({self._aucs.name: self._aucs.records(fit)} if self.options.specific else {}),
             **({"estimands": further} if further else {}),
             estimands.CURVE.name: fit.result.aroc,
@@ -151,7 +127,7 @@ class SummaryReport(Report, Summary):
         sections = [
             Section("Accuracy", self._about_the_data(), [self._curves()], self._accuracy_tables()),
             Section("Thresholds", plots=[*self._thresholds.plots()], tables=thresholds),
-            self._cutoff_section(),
+            cutoff_section(self._cutoffs, self.results, self._side),
             *([self._specific_section()] if self.options.specific else []),
             Section("Further estimands", tables=[*map(self._further_table, self.options.estimands)]),
             model_checks(self.results),

@@ -42,6 +42,7 @@ def test_a_modifier_that_shifts_the_healthy_marker_is_adjusted_for(model):
 def test_a_word_cannot_overrule_a_flag(cli):
     words = "fit", FIXTURES / "faults/clean.csv", "--marker", "y", "--status", "d", "--level", "0.9", "level=0.8"
     assert_refused(cli(*words), "level is given twice")
+    assert_refused(cli(*words[:6], "--covariates", "Y"), "'Y' is given two parts")
 
 
 def test_separated_groups_have_no_regression():

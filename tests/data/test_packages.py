@@ -50,6 +50,13 @@ def test_each_packages_file_gives_the_result_of_its_codes(cli, path, words, drop
     )
 
 
+def test_portable_and_compressed_spss_files(cli):
+    pyreadstat.write_por(CODES, "data.por")
+    pyreadstat.write_sav(CODES, "data.zsav", compress=True)
+    expected = simstudy.fit(CODES, "rating", "d", **QUICK).aauc._asdict()
+    assert fitted(cli, "data.por")["aauc"] == fitted(cli, "data.zsav")["aauc"] == expected
+
+
 def test_one_label_leaves_a_number_a_number(cli):
     plain, labelled = (
         fitted(cli, FAULTS / f"topcoded_age.{end}", "--covariates", "age", marker="y") for end in ("csv", "dta")

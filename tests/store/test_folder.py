@@ -22,7 +22,7 @@ def old(here):
 
 
 @pytest.mark.slow
-def test_a_folder_of_format_1_opens_whole_and_reports_although_it_is_stale(cli, old):
+def test_a_folder_of_format_1_opens_whole_and_reports_although_it_is_stale(cli, old, no_figures):
     expected = pd.read_parquet(old / "summary.parquet")
     assert cli("report", old, "--jobs", 1).code == 0
     pd.testing.assert_frame_equal(pd.read_parquet(old / "summary.parquet")[expected.columns], expected)
