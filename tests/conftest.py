@@ -1,3 +1,4 @@
+import gc
 import shutil
 import textwrap
 from pathlib import Path
@@ -11,6 +12,7 @@ import simstudy
 from simstudy.cli.main import main
 
 threadpool_limits(1)
+gc.set_threshold(100_000)  # as the command does
 
 
 class Outcome(NamedTuple):
