@@ -13,6 +13,7 @@ from simstudy.analysis.method import Method, one_thread
 from simstudy.analysis.misfit import plain_misfit, reversed_marker
 from simstudy.core.estimate import Estimate, Interval
 from simstudy.core.grids import FPF
+from simstudy.core.samples import Array
 from simstudy.data.dataset import Dataset, Marker
 from simstudy.errors import InputError
 from simstudy.inference.fitted import Fitted
@@ -81,12 +82,8 @@ class Comparison:
 
 
 def compare_markers(data: Dataset, markers: Sequence[Marker], method: Method, indices: Sequence[Asked]) -> Comparison:
-    quantities, found, fits, warnings = (
-        {each.name: each.quantity() for each in [*indices, CURVE]},
-        {},
-        [],
-        data.warnings,
-    )
+    quantities = {each.name: each.quantity() for each in [*indices, CURVE]}
+    found, fits, warnings = {}, [], data.warnings
     with one_thread():
         for marker in markers:  # one seed gives all the same resamples
             healthy, diseased = data.samples(marker)
@@ -111,13 +108,17 @@ def _shown(values: Values, level: float) -> Estimated:
 
 
 def _compared(index: Asked, values: dict[str, Values], level: float) -> Compared:
-    pairs = {(one, other): _difference(values[one], values[other], level) for one, other in combinations(values, 2)}
-    shown, draws = (
-        {name: _shown(own, level).scalar for name, own in values.items()},
-        np.hstack([own.draws() for own in values.values()]),
-    )
+    lengths = {tuple(map(len, own.batches)) for own in values.values()}
+    if len(lengths) > 1 or not all(lengths):
+        raise InputError("a comparison needs as many resamples of each marker's curve")
+    shown = {name: _shown(own, level).scalar for name, own in values.items()}
+    draws = {name: own.draws() for name, own in values.items()}
+    pairs = {
+        (one, other): _difference(shown[one], shown[other], draws[one] - draws[other], level)
+        for one, other in combinations(values, 2)
+    }
     gaps = np.diff([each.estimate for each in shown.values()])
-    return Compared(index, shown, pairs, JointTest(*wald_test(gaps, np.diff(draws))))
+    return Compared(index, shown, pairs, JointTest(*wald_test(gaps, np.diff(np.hstack(list(draws.values()))))))
 
 
 def _require_paired(method: Method, first: Estimate, second: Estimate) -> None:
@@ -129,10 +130,8 @@ def _require_paired(method: Method, first: Estimate, second: Estimate) -> None:
         )
 
 
-def _difference(first: Values, second: Values, level: float) -> Difference:
-    if not first.batches or [*map(len, first.batches)] != [*map(len, second.batches)]:
-        raise InputError("a comparison needs as many resamples of each marker's curve")
-    one, other = _shown(first, level), _shown(second, level)
-    gap = _shown(Values(one.estimate - other.estimate, [first.draws() - second.draws()]), level)
-    *_, p_value = wald_test(gap.estimate, first.draws() - second.draws())
-    return Difference(one.scalar, other.scalar, gap.scalar, p_value)
+def _difference(first: Interval, second: Interval, draws: Array, level: float) -> Difference:
+    """`draws` are those of the first less the second."""
+    gap = _shown(Values(np.array([first.estimate - second.estimate]), [draws]), level)
+    *_, p_value = wald_test(gap.estimate, draws)
+    return Difference(first, second, gap.scalar, p_value)

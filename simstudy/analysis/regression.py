@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from simstudy.analysis.method import Method, one_thread
 from simstudy.analysis.misfit import plain_misfit, reversed_marker
@@ -20,7 +20,7 @@ from simstudy.errors import InputError
 from simstudy.inference.fitted import Fitted
 from simstudy.inference.intervals import Estimated, Values, estimated, wald_test
 from simstudy.kernels.curves import ROUNDING
-from simstudy.models.binormal import CUTS, binormal_curve, is_separated, roc_glm
+from simstudy.models.binormal import CUTS, binormal_area, binormal_curve, is_separated, roc_glm
 
 _MOST_TERMS = 50
 
@@ -98,7 +98,7 @@ class Regression:
 
     def specific_auc(self, frame: pd.DataFrame) -> pd.DataFrame:
         """The area under that curve, for each row."""
-        return (frame := pd.DataFrame(frame)).assign(**self._by_row(frame, lambda a, b: ndtr(a / np.hypot(1, b)), 1))
+        return (frame := pd.DataFrame(frame)).assign(**self._by_row(frame, binormal_area, 1))
 
     def _by_row(self, frame: pd.DataFrame, of_curve: Callable[[Array, Array], Array], width: int) -> dict[str, Array]:
         """`of_curve` takes columns of intercepts and slopes."""
@@ -131,16 +131,13 @@ def regress(data: Dataset, marker: Marker, method: Method, names: Sequence[str])
     found = np.vstack([np.empty((0, 3 + len(terms))), *batches])
     if len(found := found[~np.isnan(found).any(axis=1)]) <= 10 * len(terms):
         raise InputError(f"only {len(found)} resamples hold every level of the modifiers; more are needed")
-    point, draws, separated = (
-        estimated(Values(point, [found]), method.level).estimate,
-        found[:, :-1],
-        found[:, -1].mean(),
-    )
+    point = estimated(Values(point, [found]), method.level).estimate
+    draws, separated = found[:, :-1], found[:, -1].mean()
     if point[-1] > 0.5:
         raise InputError(
             f"the groups do not overlap{modifiers.where_apart(point[:-1])}, so the regression has no finite estimate"
         )
-    area = ndtr((draws[:, 0] + draws[:, 2:] @ modifiers.design(sample.x).mean(axis=0)) / np.hypot(1, draws[:, 1]))
+    area = binormal_area(draws[:, 0] + draws[:, 2:] @ modifiers.design(sample.x).mean(axis=0), draws[:, 1])
     warnings = data.warnings + reversed_marker(
         estimated(Values(None, [area[:, None]]), method.level).scalar, marker.scale.lower_is_diseased
     )

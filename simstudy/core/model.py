@@ -12,7 +12,7 @@ from simstudy.core.grids import FINE_FPF
 from simstudy.core.quadrature import crowded_rule
 from simstudy.core.samples import Array, Covariates
 from simstudy.core.view import View
-from simstudy.errors import InputError, NotApplicable, unknown
+from simstudy.errors import InputError, NotApplicable, require_known, unknown
 
 if TYPE_CHECKING:  # an estimand's file can be read without loading the kernels
     from simstudy.core.batch import Batch
@@ -152,8 +152,7 @@ class Model:
         for name in (name for name in seen.x if name not in x):
             raise InputError(f"x lacks the covariate {name!r}")
         for name, known in self._levels.items():
-            for level in (level for level in np.unique(x[name]).tolist() if level not in known.tolist()):
-                raise unknown(f"level of {name},", level, known.tolist())
+            require_known(f"level of {name},", np.unique(x[name]).tolist(), known.tolist())
         if isinstance(x, Covariates):
             return x
         columns = {name: np.ravel(x[name]) for name in x.keys()}  # noqa: SIM118

@@ -44,6 +44,10 @@ def binormal_curve(intercept: Array, slope: Array, fpf: Array) -> Array:
     return ndtr(intercept + slope.clip(1e-9) * ndtri(fpf))
 
 
+def binormal_area(intercept: Array, slope: Array) -> Array:
+    return ndtr(intercept / np.hypot(1, slope))
+
+
 def binormal(estimate: Estimate, diseased: Sample) -> Estimate:
     """The estimate with a binormal curve in place of its placement values' empirical distribution."""
 
@@ -56,7 +60,7 @@ def binormal(estimate: Estimate, diseased: Sample) -> Estimate:
         return replace(
             part,
             curve=lambda fpf: binormal_curve(a, b, fpf),
-            area=lambda limit: ndtr(a / np.hypot(1, b)) if limit == 1 else None,
+            area=lambda limit: binormal_area(a, b) if limit == 1 else None,
         )
 
     return replace(smoothed(estimate, True), draws=lambda: (smoothed(part, False) for part in estimate.batches()))

@@ -76,7 +76,8 @@ class Figures:
     def _palette_for(self, rows: pd.DataFrame) -> dict[str, str]:
         """The same in every figure and view of a study, unless it has so many estimators that neighbours look alike."""
         titles, labels = self._view.estimators, list(self._view.study.estimators)
-        shown = [label for label in titles if titles[label] in set(rows["estimator"].unique())]
+        present = set(rows["estimator"].unique())
+        shown = [label for label in titles if titles[label] in present]
         own = colours(shown if len(labels) > _MOST_ESTIMATORS else labels)
         return {titles[label]: own[label] for label in shown}
 
@@ -144,10 +145,10 @@ class Figures:
     def curves(self, name: str, estimands: Sequence[str], *, with_pooled: bool = False) -> Iterator[Plot]:
         view, titles = self._view, [self._titles[label] for label in estimands]
         pooled = {title: view.results.truths[label].pooled_roc for label, title in view.scenarios.items()}
-        options = {"estimand": titles, "pooled": pooled if with_pooled and view.study.pooled_truth else None}
+        is_pooled = with_pooled and view.study.pooled_truth
         for size, rows in self._by_size(self._table("curves", *estimands)) if estimands else ():
             caption = f"Mean {' and '.join(titles)} at {size}, with simulation bands and the truth."
-            options["estimand"] = list(rows["estimand"].unique())
+            options = {"estimand": list(rows["estimand"].unique()), "pooled": pooled if is_pooled else None}
             yield from self._plots(f"{name}_{size}", caption, along.curves, rows, Panels.of_estimators, **options)
 
     def along_grids(self, score: str, estimands: Sequence[str], first_curve: Sequence[str]) -> Iterator[Plot]:

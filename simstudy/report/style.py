@@ -8,11 +8,13 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
+from simstudy.study.view import inches
+
 if TYPE_CHECKING:  # matplotlib loads with the first figure, so that text output does not wait for it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-WIDTH = 7.2  # inches: a journal's two columns
+WIDTH = inches(2)  # journal columns
 FONT = 7.5  # points. Layouts are in inches at this size, and grow with a larger one
 LETTER = 0.058  # inches
 # Okabe and Ito's colour-blind-safe palette for the built-ins, and Tol's for the rest.
@@ -86,8 +88,8 @@ def font_scale() -> float:
     return matplotlib.rcParams["font.size"] / FONT
 
 
-def wrapped(text: str, inches: float) -> str:
-    return "\n".join(textwrap.fill(line, max(int(inches / LETTER), 6)) for line in text.splitlines())
+def wrapped(text: str, width: float) -> str:
+    return "\n".join(textwrap.fill(line, max(int(width / LETTER), 6)) for line in text.splitlines())
 
 
 def grid(rows: int, columns: int, height: float, width: float = WIDTH, **sharing: Any) -> tuple[Figure, Any]:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, require_known
 from simstudy.files import replaced_file
 from simstudy.scoring.assembling import Assembler
 from simstudy.scoring.cells import replicates_of
@@ -87,8 +87,7 @@ class Results:
 
     def estimates_by_cell(self, estimands: Sequence[str], replicates: int | None = None) -> Iterator[pd.DataFrame]:
         """The same in parts, which have the same columns. The first is empty."""
-        for label in (label for label in estimands if label not in self.study.estimands):
-            raise unknown("estimand in this study,", label, self.study.estimands)
+        require_known("estimand in this study,", estimands, self.study.estimands)
         labels, store = list(dict.fromkeys(estimands or self.study.estimands)), Store(self.folder, repair=False)
         if replicates is not None and replicates < 1:
             raise InputError(f"replicates cannot be {replicates}: give 1 or more")

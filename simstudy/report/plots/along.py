@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from simstudy.core.grids import FPF
 from simstudy.core.places import ALONG_FPF
-from simstudy.errors import unknown
+from simstudy.errors import require_known
 from simstudy.report import style
 from simstudy.report.plots.panels import (
     Drawn,
@@ -126,8 +126,7 @@ def along_grid(
     palette: Palette = None,
 ) -> Figure:
     """The `bias` or the `coverage` at each point of a curve or a grid. A table is like `results.curves`."""
-    if score not in ("bias", "coverage"):
-        raise unknown("score along a grid,", score, ["bias", "coverage"])
+    require_known("score along a grid,", [score], ["bias", "coverage"])
     needs = ["at", "mean", "truth"] if score == "bias" else ["at", "coverage"]
     tidy = Tidy.of(data, "curves", needs, estimand, facet, width, palette)
     rows, panels = _with_lines(tidy), along_panels(tidy)

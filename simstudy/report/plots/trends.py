@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from simstudy.errors import InputError, require_known, unknown
+from simstudy.errors import InputError, require_known
 from simstudy.report import style
 from simstudy.report.plots.panels import (
     Panels,
@@ -117,8 +117,7 @@ def against_size(
 
     The size at which each estimator reaches the `target` is marked, and written in its colour.
     """
-    if measure not in ("rejection", "width"):
-        raise unknown("measure against size,", measure, ["rejection", "width"])
+    require_known("measure against size,", [measure], ["rejection", "width"])
     tidy = Tidy.of(data, "summary", [measure, f"{measure}_mcse"], estimand, facet, width, palette)
     panels, total = size_panels(tidy), tidy.rows["n_healthy"] + tidy.rows["n_diseased"]
     rows = tidy.rows.assign(total=total, line=allocations(tidy.rows))
