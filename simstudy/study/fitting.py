@@ -21,6 +21,7 @@ from simstudy.inference.fitted import Fitted
 from simstudy.inference.intervals import Estimated
 from simstudy.messages import printable
 from simstudy.plugins.loading import describe
+from simstudy.plugins.r_process import Fork
 from simstudy.plugins.watching import FilesChanged
 from simstudy.simulation.truth import TrueModel
 from simstudy.study.files import estimand_of, estimator_of, scenario_of
@@ -102,7 +103,7 @@ class Fitter:
         estimands = [self._estimands[label] for label in task.estimands]
         judged = [self._scenarios[task.key.scenario]] if any(each.plugin.truth for each in estimands) else []
         with self._estimators[task.key.estimator].watched(*estimands, *judged):
-            # An R estimator's process ends with this statement, and only then does its time count.
+            # An Rscript of the fit's own ends with this statement, and only then does its time count.
             outcomes = self._fitted(task.key, row).outcomes(quantities, self._study.level)
         return {**row, "seconds": _cpu_seconds() - started}, outcomes
 
@@ -158,7 +159,7 @@ def _first_failure(errors: Mapping[str, Exception], some_succeeded: bool) -> Row
 
 def _cpu_seconds() -> float:
     times = os.times()
-    return time.process_time() + times.children_user + times.children_system
+    return time.process_time() + times.children_user + times.children_system + Fork.cpu_seconds
 
 
 def _plain(value: Any) -> Any:
