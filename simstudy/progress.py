@@ -13,6 +13,8 @@ from simstudy.messages import say
 
 T = TypeVar("T")
 _FIRST_LINE, _LONGEST_GAP = 10.0, 300.0  # seconds
+_SECONDS_FOR_A_PACE, _DONE_FOR_A_PACE = 5.0, 10
+_BAR = "{percentage:3.0f}%|{bar}| {n:,} of {total:,} {unit} in {elapsed}{desc}"
 
 
 class Meter:
@@ -21,21 +23,33 @@ class Meter:
         self._total, self._unit, self.done = total, unit, 0
         watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         passing = {"delay": 2.0, "leave": False} if is_passing else {}
-        self._bar = tqdm(total=total, unit=f" {unit}", smoothing=0, dynamic_ncols=True, disable=not watched, **passing)
-        self._started, self._next_line = time.monotonic(), _FIRST_LINE
+        self._bar = tqdm(total=total, unit=unit, bar_format=_BAR, dynamic_ncols=True, disable=not watched, **passing)
+        self._started = self._first_done = time.monotonic()
+        self._next_line = _FIRST_LINE
 
     def advance(self) -> None:
+        if not self.done:
+            self._first_done = time.monotonic()
         self.done += 1
         self._bar.update()
 
+    def time_left(self) -> str:
+        """At the pace since the first was done, since starting the workers is no guide. Empty until there is a pace."""
+        seconds = time.monotonic() - self._first_done
+        if seconds < _SECONDS_FOR_A_PACE or not _DONE_FOR_A_PACE < self.done < self._total:
+            return ""
+        return f"; about {tqdm.format_interval(seconds / (self.done - 1) * (self._total - self.done))} left"
+
     def tick(self) -> None:
         elapsed = time.monotonic() - self._started
-        if self._bar.disable and elapsed > self._next_line and 0 < self.done < self._total:
+        if not self._bar.disable:
+            self._bar.set_description_str(self.time_left(), refresh=False)
+        elif elapsed > self._next_line and 0 < self.done < self._total:
             self._next_line = elapsed + min(elapsed, _LONGEST_GAP)
-            spent, left = map(tqdm.format_interval, (elapsed, elapsed * (self._total / self.done - 1)))
-            say(f"{self.done:,} of {self._total:,} {self._unit} in {spent}; about {left} left")
+            say(f"{self.done:,} of {self._total:,} {self._unit} in {tqdm.format_interval(elapsed)}{self.time_left()}")
 
     def close(self) -> None:
+        self._bar.set_description_str("", refresh=False)
         self._bar.close()
 
 
