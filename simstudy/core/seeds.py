@@ -20,6 +20,12 @@ def fork(rng: np.random.Generator) -> int:
     return int(rng.integers(2**63))
 
 
+def generators(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """A new stream for each chain."""
+    stream = fork(rng)
+    return [generator(stream, k) for k in range(count)]
+
+
 def seed_global_streams(*names: str | int) -> None:
     """For libraries, estimators and steps of `observe` that use a global stream and not `rng`."""
     random.seed(seed := int(generator("global", *names).integers(2**32)))

@@ -11,6 +11,7 @@ from simstudy.core.samples import Sample
 from simstudy.models.bayesian import mixture_regression
 from simstudy.models.design import spline_design
 
+version = 2
 AUTO_KNOTS = range(7)
 
 

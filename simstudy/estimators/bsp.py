@@ -8,6 +8,8 @@ from simstudy.core.samples import Sample
 from simstudy.models.bayesian import mixture_regression
 from simstudy.models.design import linear_design
 
+version = 2
+
 
 def fit(
     healthy: Sample,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,14 +12,16 @@ from simstudy.core.samples import Array, Covariates, Sample, cached_by_covariate
 from simstudy.errors import InputError, NotApplicable
 from simstudy.inference.draws import in_batches
 from simstudy.kernels.resample import bootstrap_counts
-from simstudy.kernels.smoother import smooth, smooth_linearly
 from simstudy.models.bandwidth import best_sharpness
+from simstudy.models.bins import Bins
 from simstudy.models.residuals import Residuals, keeping_order
 
-version = 2
+version = 3
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
-_MOST_HEALTHY = 50_000
+_MOST_UNBINNED = 1000  # healthy subjects
+_BINS_PER_BANDWIDTH = 8  # at least
+_MOST_BINS = 50_000
 _BATCH = 2**21  # resamples x subjects; large, since the resamples of a batch share each matrix of weights
 
 
@@ -33,17 +34,36 @@ class _Smooths(NamedTuple):
     errors: Array  # standardised residuals
 
 
-def _smooths(x: Array, y: Array, step: float, is_linear: bool, known: tuple[Array, Array] | None) -> _Smooths:
-    for_mean = known[0] if known else best_sharpness(x, y, step, is_linear)
-    mean = partial(smooth_linearly if is_linear else smooth, x, y, for_mean)
+def _smooths(
+    x: Array, bins: Bins, y: Array, step: float, is_linear: bool, known: tuple[Array, Array] | None
+) -> _Smooths:
+    for_mean = known[0] if known else best_sharpness(bins, y, step, is_linear)
+    mean = bins.smooth(y, for_mean, is_linear)
     residuals = y - mean(x)
     squares = residuals**2
-    for_variance = known[1] if known else best_sharpness(x, squares, step)
+    for_variance = known[1] if known else best_sharpness(bins, squares, step)
+    variance = bins.smooth(squares, for_variance)
 
     def sd(at: Array) -> Array:
-        return np.sqrt(smooth(x, squares, for_variance, at).clip(_LEAST_VARIANCE))
+        return np.sqrt(variance(at).clip(_LEAST_VARIANCE))
 
     return _Smooths((for_mean, for_variance), mean, sd, residuals / sd(x))
+
+
+def _in_fine_bins(x: Array, smooths_in: Callable[[Bins], _Smooths]) -> tuple[Bins, _Smooths]:
+    """The fit to the sample, in bins that are made narrower until they are small beside both its bandwidths."""
+    # The first are about 256 across the bulk of x, whatever its outliers and gaps.
+    width = np.median(np.diff(np.quantile(np.unique(x), np.linspace(0, 1, 129)))) / 2
+    bins = Bins(x, width if len(x) > _MOST_UNBINNED else 0)
+    while True:
+        if len(bins.x) > _MOST_BINS:
+            raise InputError(
+                f"kernel would need over {_MOST_BINS:,} bins, since the bandwidth is so small; use adaptive"
+            )
+        smooths = smooths_in(bins)
+        if (too_wide := bins.width * _BINS_PER_BANDWIDTH * np.max(smooths.sharpness)) <= 1:
+            return bins, smooths
+        bins = Bins(x, bins.width / min(1.25 * too_wide, 8))
 
 
 def fit(
@@ -60,8 +80,6 @@ def fit(
     """
     if len(healthy.x) != 1 or healthy.factors:
         raise NotApplicable("kernel takes exactly one covariate, which must be continuous")
-    if len(healthy) > _MOST_HEALTHY:
-        raise InputError(f"kernel takes at most {_MOST_HEALTHY:,} healthy subjects, since its time is quadratic")
     options = resamples, bandwidths, local == "linear"
     return keeping_order(lambda seen: _fit(seen, diseased, rng, *options), healthy, diseased)
 
@@ -95,14 +113,15 @@ def _fit(
     def fixed(draws: int) -> tuple[Array, Array] | None:
         return bandwidths and (np.full(draws, 1 / bandwidths[0]), np.full(draws, 1 / bandwidths[1]))
 
-    original = _smooths(x, (healthy.y[None, order] - centre) / scale, _STEP, is_linear, fixed(1))
+    standardised = (healthy.y[None, order] - centre) / scale
+    bins, original = _in_fine_bins(x, lambda bins: _smooths(x, bins, standardised, _STEP, is_linear, fixed(1)))
     chosen: dict[range, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
     everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
     mean, sd = original.mean(x), original.sd(x)
 
     def batch(resample_rng: np.random.Generator, numbers: range) -> Iterator[Estimate]:
         y = mean + sd * resample_rng.choice(original.errors[0], (len(numbers), n))
-        smooths = _smooths(x, y, _RESAMPLE_STEP, is_linear, chosen.get(numbers) or fixed(len(numbers)))
+        smooths = _smooths(x, bins, y, _RESAMPLE_STEP, is_linear, chosen.get(numbers) or fixed(len(numbers)))
         chosen[numbers] = smooths.sharpness
         yield replace(model(smooths), weights=bootstrap_counts(resample_rng, len(numbers), *everyone))
 

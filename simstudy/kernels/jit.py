@@ -6,6 +6,7 @@ import importlib
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ _njit: Any = numba.njit  # whose stubs lack these options
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "_nrt": False, "no_cfunc_wrapper": True}
 _SOURCES = sorted(Path(__file__).parent.glob("[!_]*.py"))
 _KERNELS: list[Callable[[], Any]] = []
+_LOADING = threading.Lock()  # chains on threads may all ask for a kernel at once
 
 GENERATOR = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
 BOOL, FLOAT, INT = types.boolean, types.float64, types.int64
@@ -66,8 +68,10 @@ def kernel(*argument_types: Any) -> Callable[[Callable[..., Any]], Any]:
 
         @functools.wraps(function)
         def call(*arguments: Any) -> Any:
-            compile_all()
-            return compiled()(*arguments)
+            with _LOADING:
+                compile_all()
+                ready = compiled()
+            return ready(*arguments)
 
         _KERNELS.append(compiled)
         return call

@@ -1,4 +1,4 @@
-"""Short vectors of doubles, as a numba type with arithmetic.
+"""Short vectors of numbers, as a numba type with arithmetic.
 
 numba does not vectorise small matrix loops or calls to exp. These are LLVM's portable vectors,
 which it maps to whatever registers the CPU has. A number in an expression fills every lane.
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 CHUNK = 8  # lanes along a row of a small matrix
 TILE = 16  # lanes across subjects
 
-_DOUBLE, _INT32, _INT64 = ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+_DOUBLE, _SINGLE, _INT32, _INT64 = ir.DoubleType(), ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _FUSE = ("contract",)
 intrinsic: Any = extending.intrinsic  # callers leave out the first argument, which type checkers cannot see
 
@@ -60,7 +60,7 @@ def as_tiles(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 class Lanes(types.Type):
-    """A vector of doubles, or of the truth values that comparing two gives."""
+    """A vector of doubles, of singles, or of the truth values that comparing two gives."""
 
     def __init__(self, width: int, element: Any = _DOUBLE) -> None:
         self.width, self.vector = width, ir.VectorType(element, width)
@@ -73,7 +73,9 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, kind.vector)
 
 
-def _fill(builder: Any, scalar: Any, width: int) -> Any:
+def _fill(builder: Any, scalar: Any, width: int, element: Any = None) -> Any:
+    if element == _SINGLE:
+        scalar = builder.fptrunc(scalar, _SINGLE)
     empty = ir.Constant(ir.VectorType(scalar.type, width), ir.Undefined)
     first = builder.insert_element(empty, scalar, _INT32(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, width), None))
@@ -84,19 +86,27 @@ def _llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _elementwise(function: Any, arity: int, build: Callable[..., Any], element: Any = _DOUBLE) -> Any:
-    """Teach numba `function` of lanes and numbers, at least one of them lanes."""
+def _elementwise(function: Any, arity: int, build: Callable[..., Any], element: Any = None) -> Any:
+    """Teach numba `function` of lanes and numbers, at least one of them lanes.
+
+    Its result has this `element`, or else is in single precision if an argument is.
+    """
+
+    def precision(kinds: Any) -> Any:
+        is_single = any(isinstance(kind, Lanes) and kind.vector.element == _SINGLE for kind in kinds)
+        return _SINGLE if is_single else _DOUBLE
 
     def result(*kinds: Any) -> Lanes | None:
         widths = {kind.width for kind in kinds if isinstance(kind, Lanes)}
         known = all(isinstance(kind, (Lanes, types.Number)) for kind in kinds)
-        return Lanes(widths.pop(), element) if known and len(widths) == 1 else None
+        return Lanes(widths.pop(), element or precision(kinds)) if known and len(widths) == 1 else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shape = signature.return_type.width, precision(signature.args)
         vectors = [
             value
             if isinstance(kind, Lanes)
-            else _fill(builder, context.cast(builder, value, kind, types.float64), signature.return_type.width)
+            else _fill(builder, context.cast(builder, value, kind, types.float64), *shape)
             for value, kind in zip(values, signature.args, strict=True)
         ]
         return build(builder, *vectors)
@@ -110,8 +120,8 @@ def _elementwise(function: Any, arity: int, build: Callable[..., Any], element: 
     return function
 
 
-def _named(arity: int, build: Callable[..., Any]) -> Any:
-    return _elementwise(lambda *arguments: NotImplemented, arity, build)
+def _named(arity: int, build: Callable[..., Any], element: Any = None) -> Any:
+    return _elementwise(lambda *arguments: NotImplemented, arity, build, element)
 
 
 def _arithmetic(instruction: str) -> Callable[..., Any]:
@@ -123,13 +133,13 @@ def _comparison(symbol: str) -> Callable[..., Any]:
 
 
 def _unary(name: str) -> Callable[..., Any]:
-    return lambda builder, a: _llvm(builder, f"llvm.{name}.v{a.type.count}f64", a.type, a)
+    return lambda builder, a: _llvm(builder, f"llvm.{name}.v{a.type.count}{a.type.element.intrinsic_name}", a.type, a)
 
 
-def _on_bits(instruction: str, operand: int) -> Any:
+def _on_bits(instruction: str, operand: int, word: Any = _INT64) -> Any:
     def build(builder: Any, a: Any) -> Any:
-        bits = builder.bitcast(a, ir.VectorType(_INT64, a.type.count))
-        changed = getattr(builder, instruction)(bits, _fill(builder, _INT64(operand), a.type.count))
+        bits = builder.bitcast(a, ir.VectorType(word, a.type.count))
+        changed = getattr(builder, instruction)(bits, _fill(builder, word(operand), a.type.count))
         return builder.bitcast(changed, a.type)
 
     return _named(1, build)
@@ -147,9 +157,12 @@ where = _named(3, lambda builder, test, a, b: builder.select(test, a, b))
 maximum = _named(2, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _named(2, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 magnitude = _named(1, _unary("fabs"))
+to_single = _named(1, lambda builder, a: builder.fptrunc(a, ir.VectorType(_SINGLE, a.type.count)), _SINGLE)
+to_double = _named(1, lambda builder, a: builder.fpext(a, ir.VectorType(_DOUBLE, a.type.count)), _DOUBLE)
 
-# The fields of a double, from which `special` builds exp and log.
+# The fields of a number, from which `special` builds exp and log.
 low_bits_to_exponent = _on_bits("shl", 52)
+low_bits_to_single_exponent = _on_bits("shl", 23, _INT32)
 exponent_to_low_bits = _on_bits("lshr", 52)
 mantissa_bits = _on_bits("and_", 2**52 - 1)
 with_exponent_0 = _on_bits("or_", 1023 << 52)
@@ -166,12 +179,19 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector: An
     return builder.bitcast(pointer, vector.as_pointer())
 
 
-def _inside_row(context: Any, builder: Any, signature: Any, values: Any, width: int) -> Any:
+def _within_row(
+    context: Any, builder: Any, signature: Any, values: Any, whole: Callable[[], Any], masked: Callable[[Any], Any]
+) -> None:
+    """Build `whole` for a tile that lies inside its row. Only the last needs `masked`, which is slow on some CPUs."""
     array = context.make_array(signature.args[0])(context, builder, values[0])
     start = cgutils.unpack_tuple(builder, values[1])[-1]
     left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], start)
-    positions = ir.Constant(ir.VectorType(_INT64, width), list(range(width)))
-    return builder.icmp_signed("<", positions, _fill(builder, left, width))
+    with builder.if_else(builder.icmp_signed(">=", left, _INT64(TILE)), likely=True) as (inside, at_the_end):
+        with inside:
+            whole()
+        with at_the_end:
+            positions = ir.Constant(ir.VectorType(_INT64, TILE), list(range(TILE)))
+            masked(builder.icmp_signed("<", positions, _fill(builder, left, TILE)))
 
 
 def _loader(width: int) -> Any:
@@ -215,22 +235,35 @@ def tile_within(typing: Any, array: Any, index: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = _address(context, builder, signature, values, kind.vector)
-        inside = _inside_row(context, builder, signature, values, TILE)
-        name = f"llvm.masked.load.v{TILE}f64.p0"
-        return _llvm(builder, name, kind.vector, address, _INT32(8), inside, ir.Constant(kind.vector, None))
+        tile, zeros = cgutils.alloca_once(builder, kind.vector), ir.Constant(kind.vector, None)
+
+        def whole() -> None:
+            builder.store(builder.load(address, align=8, typ=kind.vector), tile)
+
+        def masked(inside: Any) -> None:
+            name = f"llvm.masked.load.v{TILE}f64.p0"
+            builder.store(_llvm(builder, name, kind.vector, address, _INT32(8), inside, zeros), tile)
+
+        _within_row(context, builder, signature, values, whole, masked)
+        return builder.load(tile)
 
     return kind(array, index), build
 
 
 @intrinsic
 def store_within(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """`store` for a row without padding: lanes past its end are dropped."""
+    """`store` of a tile, for a row without padding: lanes past its end are dropped."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature, values, value.vector)
-        inside = _inside_row(context, builder, signature, values, value.width)
-        name = f"llvm.masked.store.v{value.width}f64.p0"
-        _llvm(builder, name, ir.VoidType(), values[2], address, _INT32(8), inside)
+
+        def whole() -> None:
+            builder.store(values[2], address, align=8)
+
+        def masked(inside: Any) -> None:
+            _llvm(builder, f"llvm.masked.store.v{TILE}f64.p0", ir.VoidType(), values[2], address, _INT32(8), inside)
+
+        _within_row(context, builder, signature, values, whole, masked)
 
     return types.none(array, index, value), build
 
@@ -278,7 +311,7 @@ def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         power = values[0]
-        terms = [_fill(builder, term, x.width) for term in cgutils.unpack_tuple(builder, values[1])]
+        terms = [_fill(builder, term, x.width, x.vector.element) for term in cgutils.unpack_tuple(builder, values[1])]
         while len(terms) > 1:
             pairs = [
                 builder.fadd(low, builder.fmul(high, power, flags=_FUSE), flags=_FUSE)

@@ -1,7 +1,8 @@
 """Mixtures of normal regressions, one a draw: their upper tails and quantiles.
 
 With S draws, L components, Q columns and m subjects: `weights` and `sd` are (S, L), `coefficients`
-is (S, L, Q), and `tiles` is an (m, Q) design passed through `as_tiles`.
+is (S, L, Q), and `tiles` is an (m, Q) design passed through `as_tiles`. With `single`, the normal
+tails come from `special.single_normal`; all else is in double precision.
 """
 
 import math
@@ -27,25 +28,29 @@ from simstudy.kernels.lanes import (
     where,
 )
 from simstudy.kernels.linalg import weighted_sums
-from simstudy.kernels.special import normal
+from simstudy.kernels.special import normal, single_normal
 
 Array = NDArray[np.float64]
 _HALLEY_STEPS, _ALL_STEPS = 20, 300
 _SETTLED = 2e-3  # a step under this many component sd leaves an error near its cube
 
 
-def upper_tails(weights: Array, coefficients: Array, sd: Array, tiles: Array, y: Array, density: bool = False) -> Array:
+def upper_tails(
+    weights: Array, coefficients: Array, sd: Array, tiles: Array, y: Array, density: bool = False, single: bool = False
+) -> Array:
     """Pr(Y > y | x) or the density, (S, m). `y` is (1, m), or (S, m) with a row for each draw."""
     out = np.empty((len(weights), y.shape[1]))
-    _upper_tails(weights, coefficients, 1 / sd, tiles, y, density, aligned_zeros(weights.shape[1], TILE), out)
+    _upper_tails(weights, coefficients, 1 / sd, tiles, y, density, single, aligned_zeros(weights.shape[1], TILE), out)
     return out
 
 
-def upper_quantiles(weights: Array, coefficients: Array, sd: Array, tiles: Array, m: int, fpf: Array) -> Array:
+def upper_quantiles(
+    weights: Array, coefficients: Array, sd: Array, tiles: Array, m: int, fpf: Array, single: bool = False
+) -> Array:
     """The y at which Pr(Y > y | x) is `fpf`, (S, m). `fpf` is (1,), or (S,) with one for each draw."""
     out = np.empty((len(weights), m))
     means = aligned_zeros(weights.shape[1], TILE)
-    _upper_quantiles(weights, coefficients, sd, 1 / sd, tiles, fpf, -ndtri(fpf), means, out)
+    _upper_quantiles(weights, coefficients, sd, 1 / sd, tiles, fpf, -ndtri(fpf), single, means, out)
     return out
 
 
@@ -60,12 +65,12 @@ def component_means(means: Array, coefficients: Array, tile: Array) -> None:
 
 
 @inlined
-def _evaluate(weights: Array, means: Array, inverse_sd: Array, y: Any) -> tuple[Any, Any, Any]:
+def _evaluate(weights: Array, means: Array, inverse_sd: Array, y: Any, single: bool) -> tuple[Any, Any, Any]:
     """The mixture's upper tail, its density, and minus the density's slope."""
     tail, density, fall = tile_of(0.0), tile_of(0.0), tile_of(0.0)
     for l in range(len(weights)):
         z = (y - tile_at(means, (l, 0))) * inverse_sd[l]
-        above, height = normal(z)
+        above, height = single_normal(z) if single else normal(z)
         height *= weights[l] * inverse_sd[l]
         tail += weights[l] * above
         density += height
@@ -73,7 +78,7 @@ def _evaluate(weights: Array, means: Array, inverse_sd: Array, y: Any) -> tuple[
     return tail, density, fall
 
 
-@kernel(reads(2), reads(3), reads(2), reads(3), reads(2), BOOL, writes(2), writes(2))
+@kernel(reads(2), reads(3), reads(2), reads(3), reads(2), BOOL, BOOL, writes(2), writes(2))
 def _upper_tails(
     weights: Array,
     coefficients: Array,
@@ -81,6 +86,7 @@ def _upper_tails(
     tiles: Array,
     y: Array,
     want_density: bool,
+    single: bool,
     means: Array,
     out: Array,
 ) -> None:
@@ -88,12 +94,15 @@ def _upper_tails(
         for t in range(len(tiles)):
             component_means(means, coefficients[s], tiles[t])
             marker = tile_within(y, (min(s, len(y) - 1), t * TILE))
-            tail, density, _ = _evaluate(weights[s], means, inverse_sd[s], marker)
-            store_within(out, (s, t * TILE), density if want_density else minimum(tail, 1.0))
+            if want_density:
+                value = _evaluate(weights[s], means, inverse_sd[s], marker, single)[1]
+            else:  # a call of its own, from which the compiler drops the density
+                value = minimum(_evaluate(weights[s], means, inverse_sd[s], marker, single)[0], 1.0)
+            store_within(out, (s, t * TILE), value)
 
 
 @inlined
-def _solve_tail(weights: Array, means: Array, sd: Array, inverse_sd: Array, fpf: float, z: float) -> Any:
+def _solve_tail(weights: Array, means: Array, sd: Array, inverse_sd: Array, fpf: float, z: float, single: bool) -> Any:
     """Halley's method inside the bracket that the components' own quantiles give, else bisection."""
     low, high, y = tile_of(math.inf), tile_of(-math.inf), tile_of(0.0)
     narrowest, mass = math.inf, 0.0
@@ -109,7 +118,7 @@ def _solve_tail(weights: Array, means: Array, sd: Array, inverse_sd: Array, fpf:
     for attempt in range(_ALL_STEPS):
         if bits(settled | (high - low < 1e-9 * narrowest + 1e-15 * magnitude(y))) == 2**TILE - 1:
             break
-        tail, density, fall = _evaluate(weights, means, inverse_sd, y)
+        tail, density, fall = _evaluate(weights, means, inverse_sd, y, single)
         excess = tail - fpf
         low, high = where(excess > 0.0, y, low), where(excess > 0.0, high, y)
         inverse = 1.0 / density
@@ -121,7 +130,7 @@ def _solve_tail(weights: Array, means: Array, sd: Array, inverse_sd: Array, fpf:
     return y
 
 
-@kernel(reads(2), reads(3), reads(2), reads(2), reads(3), reads(1), reads(1), writes(2), writes(2))
+@kernel(reads(2), reads(3), reads(2), reads(2), reads(3), reads(1), reads(1), BOOL, writes(2), writes(2))
 def _upper_quantiles(
     weights: Array,
     coefficients: Array,
@@ -130,6 +139,7 @@ def _upper_quantiles(
     tiles: Array,
     fpf: Array,
     z: Array,
+    single: bool,
     means: Array,
     out: Array,
 ) -> None:
@@ -137,4 +147,4 @@ def _upper_quantiles(
         k = min(s, len(fpf) - 1)
         for t in range(len(tiles)):
             component_means(means, coefficients[s], tiles[t])
-            store_within(out, (s, t * TILE), _solve_tail(weights[s], means, sd[s], inverse_sd[s], fpf[k], z[k]))
+            store_within(out, (s, t * TILE), _solve_tail(weights[s], means, sd[s], inverse_sd[s], fpf[k], z[k], single))

@@ -1,7 +1,7 @@
 """Local-constant (Nadaraya-Watson) and local-linear smoothing with a Gaussian kernel, for increasing x.
 
 Weights are relative to the nearest point's, so they cannot all underflow. `sharpness` is 1 / bandwidth,
-which makes an infinite bandwidth an ordinary value.
+which makes an infinite bandwidth an ordinary value. With `counts`, a value is the mean of so many subjects.
 """
 
 from typing import Any
@@ -42,7 +42,7 @@ def _reach(nearest: Array, sharpness: Array | float) -> Array:
     return np.hypot(nearest, _REACH / np.maximum(sharpness, 1e-300)) * (1 + 1e-12)
 
 
-def smooth(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
+def smooth(x: Array, values: Array, sharpness: Array, at: Array, counts: Array | None = None) -> Array:
     """The smooth of each row of `values` (draws, n), with its own sharpness, at m points: (draws, m).
 
     Rows with the same sharpness share their weights.
@@ -51,31 +51,33 @@ def smooth(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
     points, tiles = at[order], np.arange(0, len(at), TILE)
     after = np.searchsorted(x, points).clip(1, len(x) - 1)
     nearest = np.minimum(np.abs(points - x[after - 1]), np.abs(points - x[after]))
-    distinct, counts = np.unique(sharpness, return_counts=True)
+    distinct, sharing = np.unique(sharpness, return_counts=True)
     reach = _reach(np.maximum.reduceat(nearest, tiles), distinct[:, None])
     starts = np.searchsorted(x, points[tiles] - reach)
     stops = np.searchsorted(x, np.maximum.reduceat(points, tiles) + reach, "right")
-    rows, bounds, out = np.argsort(sharpness), np.append(0, counts.cumsum()), np.empty((len(values), len(at)))
-    _smooth(x, values, distinct, rows, bounds, points, nearest, starts, stops, aligned_zeros(len(x), TILE), out)
+    rows, bounds, out = np.argsort(sharpness), np.append(0, sharing.cumsum()), np.empty((len(values), len(at)))
+    counts, weights = np.ones(len(x)) if counts is None else counts, aligned_zeros(len(x), TILE)
+    _smooth(x, counts, values, distinct, rows, bounds, points, nearest, starts, stops, weights, out)
     return out.take(np.argsort(order), axis=1)
 
 
-def smooth_linearly(x: Array, values: Array, sharpness: Array, at: Array) -> Array:
+def smooth_linearly(x: Array, values: Array, sharpness: Array, at: Array, counts: Array | None = None) -> Array:
     """Like `smooth`, but each point gets the value of a weighted straight line, and not of a weighted mean."""
     distinct, own = np.unique(sharpness, return_inverse=True)
     rows = np.vstack([values, values * x, np.tile(x, (len(distinct), 1)), np.tile(x * x, (len(distinct), 1))])
-    means = smooth(x, rows, np.concatenate([sharpness, sharpness, distinct, distinct]), at)
+    means = smooth(x, rows, np.concatenate([sharpness, sharpness, distinct, distinct]), at, counts)
     y, xy, mean_x, mean_xx = np.split(means, np.cumsum([len(values), len(values), len(distinct)]))
     variance = (mean_xx - mean_x**2).clip(0) + (_FLAT * (x[-1] - x[0])) ** 2
     return y + (xy - mean_x[own] * y) * ((at - mean_x) / variance)[own]
 
 
 @kernel(
-    *(reads(1), reads(2), reads(1), reads(1, INT), reads(1, INT)),
+    *(reads(1), reads(1), reads(2), reads(1), reads(1, INT), reads(1, INT)),
     *(reads(1), reads(1), reads(2, INT), reads(2, INT), writes(2), writes(2)),
 )
 def _smooth(
     x: Array,
+    counts: Array,
     values: Array,
     sharpness: Array,
     rows: Indices,
@@ -92,7 +94,7 @@ def _smooth(
             points, closest = tile_within(at, (t * TILE,)), tile_within(nearest, (t * TILE,))
             near, mass = x[starts[k, t] : stops[k, t]], tile_of(0.0)
             for i in range(len(near)):
-                weight = _weight(points - near[i], closest, sharpness[k])
+                weight = counts[np.uint64(starts[k, t] + i)] * _weight(points - near[i], closest, sharpness[k])
                 store(weights, (i, 0), weight)
                 mass += weight
             for member in range(bounds[k], bounds[k + 1], 2):
@@ -104,46 +106,57 @@ def _smooth(
                 store_within(out, (other, t * TILE), second / mass)
 
 
-def cross_validation(x: Array, values: Array, sharpness: Array, is_linear: bool = False) -> Array:
+def cross_validation(
+    x: Array,
+    values: Array,
+    sharpness: Array,
+    is_linear: bool = False,
+    counts: Array | None = None,
+    within: Array | None = None,
+) -> Array:
     """Leave-one-out sums of squares, (candidates, draws), of each row of `values` at each sharpness.
 
-    x is the same in every draw, so one matrix product serves them all.
+    x is the same in every draw, so one matrix product serves them all. `within` is the variance among the subjects
+    behind each value. One who is left out draws the mean of the others away, which enlarges that by `inflation`.
     """
-    gaps = np.concatenate([[np.inf], np.diff(x), [np.inf]])
-    nearest, columns = np.minimum(gaps[:-1], gaps[1:]), np.ascontiguousarray(values.T)
+    counts, gaps = np.ones(len(x)) if counts is None else counts, np.concatenate([[np.inf], np.diff(x), [np.inf]])
+    nearest, columns = np.minimum(gaps[:-1], gaps[1:]) * (counts == 1), np.ascontiguousarray(values.T)
     out, blocks = np.zeros((len(sharpness), len(values))), np.arange(0, len(x), _ROWS)
-    reach = _reach(nearest, sharpness[:, None])
+    inflation, reach = np.empty((len(sharpness), len(x))), _reach(nearest, sharpness[:, None])
     starts = np.searchsorted(x, np.minimum.reduceat(x - reach, blocks, axis=1))
     stops = np.searchsorted(x, np.maximum.reduceat(x + reach, blocks, axis=1), "right")
     for block, first in enumerate(blocks):
-        own, width = columns[first : first + _ROWS], np.ptp(x[first : first + _ROWS])
-        nodes, from_nodes = _interpolation(x[first : first + _ROWS])
+        own = slice(first, first + _ROWS)
+        size, width, (nodes, from_nodes) = len(x[own]), np.ptp(x[own]), _interpolation(x[own])
+        root = np.sqrt(counts[own, None])  # so that a squared residual counts once for each subject
         for k, candidate in enumerate(sharpness):
             near = slice(starts[k, block], stops[k, block])
-            if candidate * width <= 1 and len(own) >= 2 * _NODES and not is_linear:
+            if candidate * width <= 1 and size >= 2 * _NODES and not is_linear:
                 # Across less than a bandwidth, kernel sums are a polynomial to 1e-11, so a few nodes give them all.
-                weights = np.exp(-0.5 * (candidate * np.subtract.outer(nodes, x[near])) ** 2)
-                mass = from_nodes @ weights.sum(axis=1, keepdims=True)
-                residuals = (from_nodes / (mass - 1)) @ (weights @ columns[near])
-                residuals -= own * (mass / (mass - 1))
+                weights = counts[near] * np.exp(-0.5 * (candidate * np.subtract.outer(nodes, x[near])) ** 2)
+                others = from_nodes @ weights.sum(axis=1) - 1
+                inflation[k, own] = 1 + 1 / others
+                residuals = (root * from_nodes / others[:, None]) @ (weights @ columns[near])
+                residuals -= columns[own] * (root * inflation[k, own, None])
             else:
-                operator = np.empty((len(own), near.stop - near.start))
-                _leave_one_out(x[near], nearest[near], first - near.start, candidate, operator)
+                operator = np.empty((size, near.stop - near.start))
+                _leave_one_out(x[near], counts[near], nearest[near], first - near.start, candidate, operator)
+                diagonal = np.arange(size), first - near.start + np.arange(size)
                 if is_linear:
-                    _add_slopes(operator, x[near], first - near.start, _FLAT * (x[-1] - x[0]))
-                residuals = operator @ columns[near]
+                    _add_slopes(operator, x[near], x[own], _FLAT * (x[-1] - x[0]))
+                inflation[k, own] = 1 + operator[diagonal] / np.maximum(counts[own] - 1, 1)
+                operator[diagonal] -= 1
+                residuals = (root * operator) @ columns[near]
             out[k] += np.einsum("is,is->s", residuals, residuals)
-    return out
+    return out if within is None else out + (counts * inflation**2) @ within.T
 
 
-def _add_slopes(operator: Array, x: Array, first: int, flat: float) -> None:
-    """Turn what `_leave_one_out` gave into the same for local-linear fits."""
-    own = np.arange(len(operator)), first + np.arange(len(operator))
-    operator[own] = 0
-    centred = x - (operator @ x)[:, None]
+def _add_slopes(operator: Array, x: Array, at: Array, flat: float) -> None:
+    """Turn the weights of local means at these points into those of local lines."""
+    mean = operator @ x
+    centred = x - mean[:, None]
     variance = (operator * centred**2).sum(axis=1) + flat**2
-    operator *= 1 + centred * (centred[own] / variance)[:, None]
-    operator[own] = -1
+    operator *= 1 + centred * ((at - mean) / variance)[:, None]
 
 
 def _interpolation(x: Array) -> tuple[Array, Any]:
@@ -153,18 +166,16 @@ def _interpolation(x: Array) -> tuple[Array, Any]:
     return middle + half * nodes, np.linalg.solve(at_nodes.T, at_x.T).T
 
 
-@kernel(reads(1), reads(1), INT, FLOAT, writes(2))
-def _leave_one_out(x: Array, nearest: Array, first: int, sharpness: float, out: Array) -> None:
-    """Rows of the matrix that takes values to their leave-one-out fits less themselves."""
+@kernel(reads(1), reads(1), reads(1), INT, FLOAT, writes(2))
+def _leave_one_out(x: Array, counts: Array, nearest: Array, first: int, sharpness: float, out: Array) -> None:
+    """Rows of the matrix that takes values to their leave-one-out fits."""
     for row in range(len(out)):
         i, mass = first + row, tile_of(0.0)
         for j in range(0, len(x), TILE):
-            index = positions(mass) + j
-            weight = _weight(tile_within(x, (j,)) - x[i], nearest[i], sharpness)
-            weight = where((magnitude(index - i) > 0.0) & (index < len(x)), weight, 0.0)
+            others = tile_within(counts, (j,)) - where(magnitude(positions(mass) + (j - i)) > 0.0, 0.0, 1.0)
+            weight = where(others > 0.0, others * _weight(tile_within(x, (j,)) - x[i], nearest[i], sharpness), 0.0)
             store_within(out, (row, j), weight)
             mass += weight
         scale = 1 / total(mass)
         for j in range(len(x)):
             out[row, j] *= scale
-        out[row, i] = -1.0

@@ -14,6 +14,7 @@ from simstudy.kernels.lanes import magnitude, maximum, minimum, polynomial, wher
 FARTHEST = 30.0  # in sd; the tail there is 5e-198, so a smooth placement value is never 0
 _PIVOT = 6.0
 _ROUNDER = 1.5 * 2**52 + 1023  # adding it leaves the nearest integer, plus the exponent bias, in the low bits
+_SINGLE_FARTHEST, _SINGLE_PIVOT, _SINGLE_ROUNDER = 12.0, 3.5, 1.5 * 2**23 + 127
 _LOG_2 = math.log(2)
 _DENSITY_AT_0 = 1 / math.sqrt(2 * math.pi)
 
@@ -23,13 +24,17 @@ def _interpolate(function: Callable[[float], float], degree: int, low: float, hi
     return tuple(map(float, series.convert(kind=Polynomial).coef.real))
 
 
-def _tail_over_gaussian(t: float) -> float:
-    z = _PIVOT / t - _PIVOT
+def _tail_over_gaussian(t: float, pivot: float = _PIVOT) -> float:
+    z = pivot / t - pivot
     return math.erfc(z / math.sqrt(2)) / 2 * math.exp(z * z / 2) / t
 
 
 _POWER_OF_2 = _interpolate(math.exp2, 9, -0.5, 0.5)
 _TAIL = _interpolate(_tail_over_gaussian, 14, _PIVOT / (_PIVOT + FARTHEST), 1)
+_SINGLE_POWER_OF_2 = _interpolate(math.exp2, 5, -0.5, 0.5)
+_SINGLE_TAIL = _interpolate(
+    lambda t: _tail_over_gaussian(t, _SINGLE_PIVOT), 7, _SINGLE_PIVOT / (_SINGLE_PIVOT + _SINGLE_FARTHEST), 1
+)
 _LOG = _interpolate(lambda square: 2 * math.atanh(square**0.5) / square**0.5, 6, 0, 0.03)
 
 
@@ -64,3 +69,19 @@ def normal(z: Any) -> tuple[Any, Any]:
     t = _PIVOT / (_PIVOT + distance)
     tail = gaussian * t * polynomial(t, _TAIL)
     return where(z < 0.0, 1.0 - tail, tail), gaussian * _DENSITY_AT_0
+
+
+@inlined
+def single_normal(z: Any) -> tuple[Any, Any]:
+    """`normal` in single precision, which has twice the lanes and needs half the terms.
+
+    The error is under 2e-7, and the relative error under 2e-5 as far as 12 sd, beyond which the values stay.
+    """
+    distance = minimum(magnitude(lanes.to_single(z)), _SINGLE_FARTHEST)
+    power = distance * distance * (-0.5 / _LOG_2)
+    rounded = power + _SINGLE_ROUNDER
+    gaussian = polynomial(power - (rounded - _SINGLE_ROUNDER), _SINGLE_POWER_OF_2)
+    gaussian *= lanes.low_bits_to_single_exponent(rounded)
+    t = _SINGLE_PIVOT / (_SINGLE_PIVOT + distance)
+    tail = lanes.to_double(gaussian * t * polynomial(t, _SINGLE_TAIL))
+    return where(z < 0.0, 1.0 - tail, tail), lanes.to_double(gaussian * _DENSITY_AT_0)

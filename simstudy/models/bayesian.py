@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.core import seeds
 from simstudy.core.estimate import Estimate, Posterior
 from simstudy.core.grids import FPF
 from simstudy.core.memory import require_memory
 from simstudy.core.samples import Array, Covariates, Sample
+from simstudy.core.threads import on_threads
 from simstudy.errors import InputError
 from simstudy.inference.posterior import from_posterior
 from simstudy.kernels import chain
@@ -38,7 +40,10 @@ def mixture_regression(
     alpha: float = 1.0,
     label_swaps: bool = False,
 ) -> Estimate:
-    """Sample the posterior. Each chain burns in, and keeps its share of `draws`, rounded up."""
+    """Sample the posterior. Each chain burns in, and keeps its share of `draws`, rounded up.
+
+    Each has a random stream of its own, so that threads change no bit.
+    """
     if np.ptp(healthy.y) == 0:
         raise InputError("the healthy marker is constant, so it cannot be a mixture of normals")
     centre, scale, z = float(healthy.y.mean()), float(healthy.y.std(ddof=1)), design(healthy.x)
@@ -47,15 +52,21 @@ def mixture_regression(
         draws_size(draws, components * (columns + 3)), f"{draws:,} draws of {components:,} components", "keep fewer"
     )
     data, prior = chain.data_of(z, (healthy.y - centre) / scale), chain.Prior(s0, columns + 2.0, a, b, alpha)
-    kept, sums = chain.empty_kept(data, components, chains * length), chain.empty_sums(len(data.y))
-    labels, scratch = chain.empty_labels(data, prior, components), chain.empty_scratch(data, components)
+    kept = chain.empty_kept(data, components, chains * length)
     least_squares = np.tile(np.linalg.lstsq(z, data.y, rcond=1e-6)[0], (components, 1))
-    for k in range(chains):
+    streams = [rng] if chains == 1 else seeds.generators(rng, chains)
+
+    def run(k: int) -> chain.DensitySums:
         # The components start equal, so the starting weights alone decide the first labels.
-        weights = _published_weights(components) if chains == 1 else rng.dirichlet(np.full(components, 0.5))
+        weights = _published_weights(components) if chains == 1 else streams[k].dirichlet(np.full(components, 0.5))
         state = chain.state_of(weights, least_squares, np.ones(components), np.zeros(columns), np.eye(columns))
         share = chain.Kept(*(array[k * length : (k + 1) * length] for array in kept))
-        run_chain(rng, data, prior, state, labels, scratch, share, sums, burn_in, label_swaps)
+        labels, scratch = chain.empty_labels(data, prior, components), chain.empty_scratch(data, components)
+        sums = chain.empty_sums(len(data.y))
+        run_chain(streams[k], data, prior, state, labels, scratch, share, sums, burn_in, label_swaps)
+        return sums
+
+    sums = chain.pooled_sums(on_threads(run, range(chains)), length)
     sd = 1 / np.sqrt(kept.tau)
 
     def traces() -> dict[str, Array]:
@@ -72,7 +83,7 @@ def mixture_regression(
 
     parameters = {"coefficients": kept.beta, "sd": sd, "weights": kept.weights}
     return replace(
-        from_posterior(normal_model(design, centre, scale), parameters, diseased, rng),
+        from_posterior(normal_model(design, centre, scale, single_precision=True), parameters, diseased, rng),
         diagnostics=criteria(chain.DensitySums(*(each[: len(z)] for each in sums)), len(sd), -np.log(scale)),
         posterior=Posterior(chains, traces, simulate),
     )

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from simstudy.core.samples import Array, Covariates, Levels, Sample
 from simstudy.errors import InputError, unknown
@@ -47,6 +46,8 @@ def linear_design(healthy: Sample) -> Design:
 
 def _basis(values: Array, knots: int) -> Callable[[Array], Array]:
     """Cubic B-splines less the first, with interior knots at quantiles. Knots that coincide count once."""
+    from scipy.interpolate import BSpline  # takes a quarter of a second to load, which a linear model is spared
+
     low, high = values.min(), values.max()
     if low == high:
         return lambda at: np.empty((len(at), 0))

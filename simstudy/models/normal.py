@@ -23,16 +23,17 @@ class NormalMixture:
     weights: Array  # (draws, L)
     coefficients: Array  # (draws, L, Q)
     sd: Array  # (draws, L)
+    single_precision: bool  # of tails and thresholds
 
     def tail(self, x: Covariates, y: Array) -> Array:
-        return mixture.upper_tails(*self._at(x), self._standardised(y))
+        return mixture.upper_tails(*self._at(x), self._standardised(y), single=self.single_precision)
 
     def density(self, x: Covariates, y: Array) -> Array:
         return mixture.upper_tails(*self._at(x), self._standardised(y), density=True) / self.scale
 
     def threshold(self, x: Covariates, fpf: Any) -> Array:
         shares = np.array(fpf, dtype=float).reshape(-1)
-        return self.centre + self.scale * mixture.upper_quantiles(*self._at(x), x.size, shares)
+        return self.centre + self.scale * mixture.upper_quantiles(*self._at(x), x.size, shares, self.single_precision)
 
     def _standardised(self, y: Array) -> Array:
         return np.ascontiguousarray(np.atleast_2d(y - self.centre) / self.scale)
@@ -44,18 +45,21 @@ class NormalMixture:
         return self.weights, beta, sd, z
 
 
-def normal_model(design: Design, centre: float = 0.0, scale: float = 1.0) -> Callable[..., Estimate]:
+def normal_model(
+    design: Design, centre: float = 0.0, scale: float = 1.0, *, single_precision: bool = False
+) -> Callable[..., Estimate]:
     """A function from draws of (y - centre) / scale ~ sum of w_l N(z' beta_l, sd_l^2) to their Estimate.
 
     It takes `coefficients` (draws, L, Q), `sd` (draws, L) and `weights` (draws, L), or for a single
-    normal just (draws, Q) and (draws,).
+    normal just (draws, Q) and (draws,). With `single_precision`, tails and thresholds are twice as quick, and good to
+    about seven digits.
     """
     tiles = cached_by_covariates(lambda x: as_tiles(design(x)))
 
     def estimate(coefficients: Array, sd: Array, weights: Array | None = None) -> Estimate:
         if weights is None:
             coefficients, sd, weights = coefficients[:, None], sd[:, None], np.ones((len(sd), 1))
-        parameters = (np.ascontiguousarray(array, dtype=float) for array in (weights, coefficients, sd))
-        return Estimate.of(NormalMixture(tiles, centre, scale, *parameters))
+        weights, coefficients, sd = (np.ascontiguousarray(each, dtype=float) for each in (weights, coefficients, sd))
+        return Estimate.of(NormalMixture(tiles, centre, scale, weights, coefficients, sd, single_precision))
 
     return estimate

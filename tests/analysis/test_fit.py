@@ -1,4 +1,5 @@
 import json
+from threading import get_ident
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from scipy import stats
 from support import assert_refused, simulated
 
 import simstudy
+from simstudy.models import bayesian
 
 LARGE = simulated("III", 1500, 1500)
 AT = pd.DataFrame({"x1": [0.0, 4.0, 8.0]}, index=list("abc"))
@@ -109,8 +111,28 @@ def test_four_chains_agree_and_stuck_ones_are_warned_about():
     with pytest.warns(UserWarning, match="bnp misfits"):  # its prior inflates the variance in this scenario
         sound = simstudy.fit(frame, **model)
     assert sound.traces["AAUC"].shape == (4, 2000) and sound.diagnostics["rhat"] < 1.05 and len(sound.warnings) == 1
+    # Without swaps every chain may stick in the same place, so only some seeds show it.
     with pytest.warns(UserWarning, match="chains of bnp disagree"):
-        assert "chains of bnp disagree" in str(simstudy.fit(frame, **model, label_swaps=False))
+        for seed in range(1, 21):
+            stuck = simstudy.fit(frame, **model, label_swaps=False, seed=seed)
+            assert ("chains of bnp disagree" in str(stuck)) == (stuck.diagnostics["rhat"] > 1.05)
+            if stuck.diagnostics["rhat"] > 1.05:
+                break
+
+
+@pytest.mark.parametrize("estimator", ["bnp", "bsp"])
+def test_chains_run_on_threads_that_change_no_bit(monkeypatch, estimator):
+    threads, run_chain = set(), bayesian.run_chain
+    monkeypatch.setattr(bayesian, "run_chain", lambda *given: threads.add(get_ident()) or run_chain(*given))
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
+    found = {}
+    for allowed in "1", "4":
+        monkeypatch.setenv("OMP_NUM_THREADS", allowed)
+        result = simstudy.fit(simulated("II", 80, 40), "y", "diseased", covariates="x1", estimator=estimator)
+        found[allowed] = result.aauc, result.diagnostics, result.traces["AAUC"].tolist()
+        assert (threads == {get_ident()}) == (allowed == "1")
+    assert found["1"] == found["4"]
+    assert len({tuple(chain) for chain in result.traces["log-likelihood"]}) == 4
 
 
 @pytest.mark.slow

@@ -28,3 +28,19 @@ def test_far_tails_stay_inside_the_unit_interval_and_above_0():
     on_lanes(np.array([-1e300, -50, 50, 1e300]), out := np.empty((4, 4)))
     assert out[0, :2].tolist() == [1, 1]
     assert ((out[0, 2:] > 0) & (out[0, 2:] < 1e-190)).all()
+
+
+@numba.njit
+def in_single_precision(x, out):
+    for i in range(0, len(x), TILE):
+        tail, density = special.single_normal(tile_within(x, (i,)))
+        store_within(out, (0, i), tail)
+        store_within(out, (1, i), density)
+
+
+def test_the_single_precision_normal_has_its_stated_errors_and_never_reaches_0():
+    x = np.append(np.linspace(-12, 12, 100_003), [-1e300, 1e300])
+    in_single_precision(x, out := np.empty((2, len(x))))
+    exact = np.array([stats.norm.sf(x.clip(-12, 12)), stats.norm.pdf(x.clip(-12, 12))])
+    np.testing.assert_allclose(out, exact, rtol=0, atol=2e-7)
+    np.testing.assert_allclose(out, exact, rtol=2e-5)

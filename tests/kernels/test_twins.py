@@ -44,6 +44,16 @@ def test_mixture_quantiles_even_between_far_modes(rng, components, spread, fpf):
     np.testing.assert_allclose(ours, low, rtol=0, atol=1e-6)
 
 
+@pytest.mark.parametrize("fpf", [1e-5, 0.1, 0.999])
+def test_single_precision_tails_and_quantiles_are_good_to_seven_digits(rng, fpf):
+    weights, beta, sd, z = mixtures(rng, 10, 8, 37, 0.3)
+    beta[:, :, 0], z[:, 0] = beta[:, :, 0] + 1e6, 1  # which single precision could not subtract from
+    y = mixture.upper_quantiles(weights, beta, sd, as_tiles(z), 37, np.array([fpf]), single=True)
+    plain = plain_tail(weights, beta, sd, z, y)
+    assert np.abs(plain - fpf).max() < min(2e-7, 1e-5 * min(fpf, 1 - fpf))
+    np.testing.assert_allclose(mixture.upper_tails(weights, beta, sd, as_tiles(z), y, single=True), plain, 0, 2e-7)
+
+
 @pytest.mark.parametrize("fpf", [np.arange(101) / 100, np.array([0.013, 0.2, 0.77])])
 @pytest.mark.parametrize("tied", [False, True])
 def test_curves_and_areas(rng, fpf, tied):

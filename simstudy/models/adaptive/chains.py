@@ -1,7 +1,5 @@
 """Running the adaptive model's chains, and running them on."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,6 +7,7 @@ import numpy as np
 from simstudy.core import seeds
 from simstudy.core.memory import require_memory
 from simstudy.core.samples import Array
+from simstudy.core.threads import on_threads
 from simstudy.kernels import additive, chain
 from simstudy.kernels.additive import Kept, State
 from simstudy.kernels.metropolis import run_chain
@@ -21,7 +20,6 @@ _GROWTH = 1.4  # of the chains, each time that they run on
 _LONGEST = 40  # times their first length
 _MOST_WORK = 3e10  # sweeps x subjects x coefficients, past which they do not run on
 _MOST_HELD = 2e8  # numbers, likewise
-_THREADS_FROM = 500  # subjects
 
 
 class _Chain:
@@ -44,8 +42,7 @@ class Chains:
     def __init__(self, mode: Mode, rng: np.random.Generator, count: int, burn_in: int, draws: int) -> None:
         size = len(mode.state.beta)
         require_memory(draws_size(draws, 2 * size), f"{draws:,} draws of {size:,} coefficients", "keep fewer")
-        stream = seeds.fork(rng)
-        self._mode, self._chains = mode, [_Chain(mode, seeds.generator(stream, k)) for k in range(count)]
+        self._mode, self._chains = mode, [_Chain(mode, own) for own in seeds.generators(rng, count)]
         self._wanted, self._length = -(-draws // count), 0
         self._advance(burn_in, self._wanted)
 
@@ -53,9 +50,7 @@ class Chains:
         return len(self._chains)
 
     def _advance(self, burn_in: int, draws: int) -> None:
-        threads = min(len(self), os.cpu_count() or 1) if len(self._mode.place) >= _THREADS_FROM else 1
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda each: each.advance(burn_in, draws), self._chains))
+        on_threads(lambda each: each.advance(burn_in, draws), self._chains)
         self._length += draws
 
     @property
