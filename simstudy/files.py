@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 
 from simstudy.errors import InputError
 
+STUDY_FILE = "study.yaml"  # by which a results folder is known
+
 
 @contextmanager
 def _beside(path: Path) -> Iterator[Path]:

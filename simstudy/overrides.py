@@ -3,9 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
-
 from simstudy.errors import InputError
 
 
@@ -16,18 +13,23 @@ class Override(NamedTuple):
 
 
 def parse_overrides(words: Iterable[str]) -> list[Override]:
-    overrides = []
-    for word in words:
-        try:
-            (parsed,) = OverridesParser.create().parse_overrides([word])
-        except HydraException:
-            advice = "put text with spaces, accents or symbols in quotes, as in \"key='text'\""
-            raise InputError(f"cannot read {word!r}: an override is key=value; {advice}") from None
-        if parsed.is_sweep_override():
-            raise InputError(f"cannot read {word!r}: write a list in brackets, as in '{parsed.key_or_group}=[a,b]'")
-        action = "delete" if parsed.is_delete() else "add" if parsed.is_add() or parsed.is_force_add() else "set"
-        overrides.append(Override(parsed.key_or_group.split("."), parsed.value(), action))
-    return overrides
+    return [_parsed(word) for word in words]
+
+
+def _parsed(word: str) -> Override:
+    # Only now, since an analysis without such words should not wait for Hydra to load.
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+    from hydra.errors import HydraException
+
+    try:
+        (parsed,) = OverridesParser.create().parse_overrides([word])
+    except HydraException:
+        advice = "put text with spaces, accents or symbols in quotes, as in \"key='text'\""
+        raise InputError(f"cannot read {word!r}: an override is key=value; {advice}") from None
+    if parsed.is_sweep_override():
+        raise InputError(f"cannot read {word!r}: write a list in brackets, as in '{parsed.key_or_group}=[a,b]'")
+    action = "delete" if parsed.is_delete() else "add" if parsed.is_add() or parsed.is_force_add() else "set"
+    return Override(parsed.key_or_group.split("."), parsed.value(), action)
 
 
 def as_options(words: Iterable[str]) -> dict[str, Any]:

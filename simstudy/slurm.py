@@ -15,10 +15,11 @@ import jinja2
 import numpy as np
 
 from simstudy.errors import InputError
+from simstudy.files import STUDY_FILE
 from simstudy.kernels.jit import compile_all
 from simstudy.plugins.finding import CODE_FOLDERS, built_in
 from simstudy.store.archive import thawed
-from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, write_study
+from simstudy.store.folder import SUBMISSIONS, claim, write_study
 from simstudy.store.parts import Store
 from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan

@@ -9,11 +9,12 @@ from simstudy.config.study import load_study
 from simstudy.engine.pool import parallel_map
 from simstudy.engine.running import run_fits
 from simstudy.errors import InputError
+from simstudy.files import STUDY_FILE
 from simstudy.overrides import Override, parse_overrides
 from simstudy.report.ownership import STUDY, ReportFolder
 from simstudy.scoring.results import Results, derive, require_own_tables
 from simstudy.store.archive import thawed, with_archive
-from simstudy.store.folder import STUDY_FILE, SUBMISSIONS, claim, existing_study, read_study
+from simstudy.store.folder import SUBMISSIONS, claim, existing_study, read_study
 from simstudy.store.parts import Store
 from simstudy.store.truths import lacking_truths, save_truths
 from simstudy.study import plan
@@ -55,8 +56,8 @@ def require_room(folder: Path, *, tables: bool, report: bool) -> None:
 
 def finish(study: Study, folder: Path, *, report: bool, jobs: int | None) -> Results:
     """Derive and save the study's tables, and write the report if it is wanted."""
-    save_truths(lacking_truths(study, study.scenarios, folder))
     each = partial(parallel_map, jobs=jobs)
+    save_truths(lacking_truths(study, study.scenarios, folder, each))
     results = derive(folder, study, each=each)
     results.save()
     if report:

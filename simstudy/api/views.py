@@ -10,6 +10,7 @@ import pandas as pd
 from simstudy.config.views import checked, view_settings
 from simstudy.engine.pool import parallel_map
 from simstudy.errors import InputError, require_known
+from simstudy.files import STUDY_FILE
 from simstudy.report import answers, page
 from simstudy.report.design import design
 from simstudy.report.figure_list import Figures, kinds_of_figure
@@ -19,7 +20,7 @@ from simstudy.report.selection import Selection
 from simstudy.report.study_page import first_screen, notices_of, title_of, write_report
 from simstudy.report.tables import Table
 from simstudy.scoring.results import Results, derive
-from simstudy.store.folder import STUDY_FILE, read_study
+from simstudy.store.folder import read_study
 from simstudy.study.spec import Study
 from simstudy.study.view import TableSettings
 

@@ -11,10 +11,10 @@ import simstudy
 from simstudy.data.dataset import as_names
 from simstudy.data.reading import read_table
 from simstudy.errors import InputError
+from simstudy.files import STUDY_FILE
 from simstudy.messages import say
 from simstudy.overrides import as_options
 from simstudy.report.ownership import ReportFolder
-from simstudy.store.folder import STUDY_FILE
 
 _COMMON = ["status", "covariates", "by", "factors", "healthy", "cluster", "decimal"]
 _COMMON += ["lower_is_diseased", "log", "seed", "level", "paauc_fpf"]

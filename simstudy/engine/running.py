@@ -1,10 +1,11 @@
 """Doing the fits that a results folder lacks."""
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from simstudy.engine.dispatch import outcomes
-from simstudy.engine.pool import worker_count
+from simstudy.engine.pool import parallel_map, worker_count
 from simstudy.engine.progress import Progress
 from simstudy.engine.verifying import verified, with_last_revisions
 from simstudy.kernels.jit import compile_all
@@ -43,7 +44,7 @@ def run_fits(
     if shard:
         fits = fits[shard_of(study, fits, shard.count) == shard.index]
         scenarios = scenarios[shard.index :: shard.count]
-    truths = lacking_truths(study, scenarios, folder)
+    truths = lacking_truths(study, scenarios, folder, partial(parallel_map, jobs=jobs))
     claim(folder, study)
     save_truths(truths)
     wanted = plan.to_run(fits, retry_failed)

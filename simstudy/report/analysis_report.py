@@ -16,12 +16,12 @@ from simstudy.core.estimate import Interval
 from simstudy.data.dataset import Dataset
 from simstudy.data.labels import described
 from simstudy.errors import InputError, unknown
+from simstudy.files import STUDY_FILE
 from simstudy.report import page, pickling
 from simstudy.report.ownership import ReportFolder
 from simstudy.report.page import Section
 from simstudy.report.style import styled
 from simstudy.report.tables import Table, with_limits
-from simstudy.store.folder import STUDY_FILE
 
 _LEVELS_SHOWN = 8
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from simstudy.errors import InputError, require_known
-from simstudy.files import replaced_file
+from simstudy.files import STUDY_FILE, replaced_file
 from simstudy.scoring.assembling import Assembler
 from simstudy.scoring.cells import replicates_of
 from simstudy.scoring.columns import BUILT_IN_MEASURES, COUNTS, GROUP, SCORES
@@ -23,7 +23,7 @@ from simstudy.scoring.scores import Scores, estimates_of
 from simstudy.scoring.shares import Share, scored
 from simstudy.scoring.summary import MEANS, counts_of
 from simstudy.simulation.record import Truth
-from simstudy.store.folder import STUDY_FILE, read_study
+from simstudy.store.folder import read_study
 from simstudy.store.parts import PartsMoved, Store, has_columns
 from simstudy.store.truths import truth_of
 from simstudy.study import plan

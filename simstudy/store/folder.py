@@ -7,13 +7,13 @@ from typing import Any
 import yaml
 
 from simstudy.errors import InputError
-from simstudy.files import write_atomically
+from simstudy.files import STUDY_FILE, write_atomically
 from simstudy.store import format_1
 from simstudy.store.archive import keep_sources, with_archive
 from simstudy.study.spec import FORMAT, Study
 from simstudy.validation import validated
 
-STUDY_FILE, SUBMISSIONS = "study.yaml", "submissions"
+SUBMISSIONS = "submissions"
 
 
 def read_study(folder: Path) -> Study:

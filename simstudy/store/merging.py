@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from simstudy.errors import InputError
-from simstudy.files import write_atomically
+from simstudy.files import STUDY_FILE, write_atomically
 from simstudy.plugins.finding import FOLDERS
 from simstudy.store.archive import PROVENANCE, SOURCES
-from simstudy.store.folder import STUDY_FILE, read_study, write_study
+from simstudy.store.folder import read_study, write_study
 from simstudy.store.parts import parts
 from simstudy.study.spec import KINDS, FileEntry
 

@@ -1,6 +1,8 @@
 """The truth of each scenario and estimand is derived once, and kept with the fits."""
 
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,12 @@ from pydantic import BaseModel, ValidationError
 from simstudy import versions
 from simstudy.errors import InputError
 from simstudy.files import remove_abandoned, write_atomically
+from simstudy.progress import with_progress
 from simstudy.simulation.record import EstimandTruth, PooledTruth, Truth
 from simstudy.store import format_1
 from simstudy.study.spec import Study
+
+_WORTH_PROCESSES = 8  # scenarios
 
 
 def _paths(study: Study, scenario: str, folder: Path) -> dict[str | None, Path]:
@@ -32,19 +37,29 @@ def has_truths(study: Study, folder: Path) -> bool:
     return all(path.exists() for scenario in study.scenarios for path in _paths(study, scenario, folder).values())
 
 
-def lacking_truths(study: Study, scenarios: Iterable[str], folder: Path) -> dict[Path, BaseModel]:
-    """Derive those that the folder does not hold. Nothing is written, so a bad one leaves no trace."""
-    derived: dict[Path, BaseModel] = {}
+def lacking_truths(
+    study: Study, scenarios: Iterable[str], folder: Path, each: Callable[..., Iterable[Any]] = map
+) -> dict[Path, BaseModel]:
+    """Derive those that the folder does not hold. Nothing is written, so a bad one leaves no trace.
+
+    `each` is `map`, or the same over several processes.
+    """
+    lacking: dict[str, dict[str | None, Path]] = {}
     for scenario in scenarios if study.format > 1 else ():
         paths = _paths(study, scenario, folder)
-        if lacking := [label for label, path in paths.items() if _read(path, label) is None]:
-            if study.truth_code != str(versions.TRUTH):
-                raise InputError(f"{folder} has no truth for {scenario}, and is from another simstudy; run it again")
-            # Only now, since reading a truth should not wait for SciPy's distributions to load.
-            from simstudy.study.truths import derive_truths
+        if own := {label: path for label, path in paths.items() if _read(path, label) is None}:
+            lacking[scenario] = own
+    if not lacking:
+        return {}
+    if study.truth_code != str(versions.TRUTH):
+        raise InputError(f"{folder} has no truth for {next(iter(lacking))}, and is from another simstudy; run it again")
+    # Only now, since reading a truth should not wait for SciPy's distributions to load.
+    from simstudy.study.truths import derive_truths
 
-            derived |= {paths[label]: truth for label, truth in derive_truths(study, scenario, lacking).items()}
-    return derived
+    tasks = [partial(derive_truths, study, scenario, list(paths)) for scenario, paths in lacking.items()]
+    found = (each if len(tasks) >= _WORTH_PROCESSES else map)(operator.call, tasks)
+    derived = zip(lacking.values(), with_progress(found, len(tasks), "scenarios' truths"), strict=True)
+    return {paths[label]: truth for paths, truths in derived for label, truth in truths.items()}
 
 
 def save_truths(truths: Mapping[Path, BaseModel]) -> None:
