@@ -35,7 +35,13 @@ def everyday(paper):
         fit = "fit", "data.csv", "--marker", "y", "--status", "diseased", "--covariates", "age", "--by", "sex"
         yield timed("`fit` on 2,840 rows, compiling first", folder, *fit, NUMBA_CACHE_DIR=f"{folder}/cache")
         yield timed("`fit` on 2,840 rows", folder, *fit, repeats=3)
+        yield timed("The same, `--estimator bnp`", folder, *fit, "--estimator", "bnp", repeats=3)
+        yield timed("The same on one core", folder, *fit, "--estimator", "bnp", repeats=3, OMP_NUM_THREADS="1")
         yield timed("`fit` on 2,840 rows, with `--out`", folder, *fit, "--out", "fit", repeats=3)
+        timed("", folder, "draw", "III", "100x100", "small.csv")
+        small = "fit", "small.csv", "--marker", "y", "--status", "diseased", "--covariates", "x1"
+        yield timed("`fit` on 200 rows", folder, *small, repeats=3)
+        yield timed("The same, `--estimator sp_normal`", folder, *small, "--estimator", "sp_normal", repeats=3)
         yield timed("`run quick`", folder, "run", "quick")
         for jobs in 1, 2:
             part = "run", "paper", "--no-report", "--out", f"jobs{jobs}"

@@ -1,6 +1,7 @@
 """Single fits on one core: beside ROCnReg, and at sizes far from the paper's."""
 
 import statistics
+import tempfile
 import time
 import tracemalloc
 from dataclasses import replace
@@ -25,16 +26,16 @@ HERE = Path(__file__).parent
 FPFS = [0.1, 0.3]
 # What is timed, the scenario, the estimator, whether with thresholds, and the target ratio.
 WORK = [
-    ("bnp, one covariate", "II", "bnp", False, 250),
+    ("bnp, one covariate", "II", "bnp", False, 375),
     ("bnp, one covariate, with thresholds", "II", "bnp", True, 4000),
-    ("bnp, four covariates", "IX", "bnp", False, 170),
+    ("bnp, four covariates", "IX", "bnp", False, 250),
     ("bnp, endosyn, no interior knots", "endocrine", "bnp", False, 150),
     ("kernel, 1,000 resamples", "II", "kernel", False, 1200),
     ("bsp", "II", "bsp", False, None),
     ("bsp, with thresholds", "II", "bsp", True, 250),
     ("sp_normal", "II", "sp_normal", False, 300),
     ("sp_empirical", "II", "sp_empirical", False, 300),
-    ("pooled", "II", "pooled", False, 150),
+    ("pooled", "II", "pooled", False, 200),
 ]
 PEER_RESAMPLES, PEER_THRESHOLD_DRAWS = 50, 200  # the two slowest cases are timed on fewer, and scaled
 
@@ -141,7 +142,7 @@ def _with_centres(samples, levels):
 def wide():
     linear = ["sp_normal", "sp_empirical", "pooled", "bsp", "bnp", "adaptive"]
     cases = [(name, "III", n, {}) for name in linear for n in (20, 1000, 10_000, 100_000)]
-    cases += [("kernel", "III", n, {}) for n in (20, 1000, 2000)] + [("kernel", "III", 20_000, {"resamples": 20})]
+    cases += [("kernel", "III", n, {}) for n in (20, 1000, 6000, 10_000, 100_000)]
     cases += [("adaptive_mode", "III", n, {}) for n in (20, 1000, 10_000)]
     cases += [(name, "ten_active", 500, {}) for name in ("sp_normal", "bsp", "bnp", "adaptive")]
     cases += [(name, "III", 2000, {"levels": 50}) for name in ("sp_normal", "bsp", "bnp", "adaptive")]
@@ -166,3 +167,26 @@ def wide():
             "Seconds": f"{took:.3g}",
             "MB": f"{peak / 1e6:.0f}",
         }
+
+
+def in_r():
+    """What it costs to go through R: an estimator that does nothing, and the linear model that `init` writes."""
+    samples = scenario_named("II").draw(seeds.generator("benchmark"), 200, 200)
+    with tempfile.TemporaryDirectory() as folder:
+        (idle := Path(folder, "idle.R")).write_text("fit <- function(healthy, diseased) 0 * diseased$y")
+        for path in idle, HERE.parent / "simstudy/cli/starter/estimators/linear.R":
+            started, estimator = time.perf_counter(), estimator_for(path)
+            loading = time.perf_counter() - started
+
+            def fit(estimator=estimator, **options):
+                estimate = estimator.fit(*samples, seeds.generator(0), options)
+                Fitted(estimate, samples[1]).estimates(
+                    {each.name: each.quantity() for each in [CURVE, *areas(0.2)]}, 0.95
+                )
+
+            yield {
+                "File": path.name,
+                "Loading, ms": f"{1000 * loading:.0f}",
+                "A fit, ms": f"{1000 * seconds(fit, 51):.1f}",
+                "`bootstrap=200`, s": f"{seconds(lambda: fit(bootstrap=200)):.2f}",
+            }

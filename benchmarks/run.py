@@ -1,16 +1,19 @@
 """Times simstudy, and ROCnReg beside it if R has it installed. Run it on an idle machine.
 
-python benchmarks/run.py [peer] [wide] [commands] [store] [accuracy] [log_score] [--endosyn FILE] [--paper DIR]
+python benchmarks/run.py [PART ...] [--endosyn FILE] [--paper DIR]
+
+The parts are peer, wide, r, analyses, commands, store, accuracy and log_score.
 """
 
 import argparse
 import os
 from pathlib import Path
 
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")  # R inherits these
+os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import accuracy
 import commands
+import features
 import fits
 from tabulate import tabulate
 
@@ -22,6 +25,8 @@ arguments = parser.parse_args()
 parts = {
     "peer": lambda: fits.against_peer(arguments.endosyn),
     "wide": fits.wide,
+    "r": fits.in_r,
+    "analyses": features.analyses,
     "commands": lambda: commands.everyday(arguments.paper),
     "store": commands.large_store,
     "accuracy": lambda: accuracy.against_bnp(Path("results/accuracy")),

@@ -1,8 +1,8 @@
 """One estimator fitted to one dataset."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -14,8 +14,8 @@ from simstudy.analysis.diagnostics import PredictiveChecks
 from simstudy.analysis.estimands import Asked, built_in
 from simstudy.analysis.method import Method, one_thread
 from simstudy.analysis.misfit import Misfit, mean_placements, plain_misfit, quantile_residuals, reversed_marker
-from simstudy.analysis.rows import by_row
-from simstudy.analysis.sampling import Sampled, sample
+from simstudy.analysis.rows import Rows
+from simstudy.analysis.sampling import ModelOfDiseased, Sampled, sample
 from simstudy.core import seeds
 from simstudy.core.estimate import Interval
 from simstudy.core.grids import FPF
@@ -24,7 +24,7 @@ from simstudy.core.options import Cutoff, Fraction
 from simstudy.core.quantity import Quantity
 from simstudy.core.samples import Array, Covariates, Sample
 from simstudy.core.view import View
-from simstudy.data.dataset import Dataset, Marker, check_covariates
+from simstudy.data.dataset import Dataset, Marker
 from simstudy.errors import InputError, NotApplicable, require_known
 from simstudy.estimands import (
     fpf_at_cutoff,
@@ -42,14 +42,13 @@ from simstudy.inference.intervals import Estimated, estimated
 from simstudy.inference.trial import MadeUp
 from simstudy.validation import validated
 
-_VALUES_AT_ONCE, _MOST_HELD = 1000, 20_000_000  # of each draw, and of all
 CENTILES = 2.5, 10, 50, 90, 97.5
 Group = Literal["healthy", "diseased"]
 
 
 def fit_marker(data: Dataset, marker: Marker, method: Method, *, adjusted: bool = True) -> "Result":
     healthy, diseased = data.samples(marker, adjusted=adjusted)
-    of_diseased = _ModelOfDiseased(method, diseased)
+    of_diseased = ModelOfDiseased(method, diseased)
     asked = estimands.CURVE, *estimands.areas(method.paauc_fpf)
     with one_thread():
         sampled = sample(method, healthy, diseased)
@@ -61,28 +60,6 @@ def fit_marker(data: Dataset, marker: Marker, method: Method, *, adjusted: bool 
     return Result(
         data, marker, method, healthy, diseased, area.scalar, part.scalar, table, sampled, fitted, of_diseased, draws
     )
-
-
-class _ModelOfDiseased:
-    """The same estimator fitted to the diseased, when it is first called for."""
-
-    def __init__(self, method: Method, diseased: Sample) -> None:
-        self._method, self._diseased = method, diseased
-        self.fitted: Sampled | None = None
-
-    def __call__(self) -> Sampled:
-        if self.fitted is None:
-            check_covariates(self._diseased, "diseased")
-            try:
-                self.fitted = sample(self._method, self._diseased, self._diseased, "diseased")
-            except InputError as error:
-                raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
-        return self.fitted
-
-    @cached_property
-    def misfit(self) -> Misfit | None:
-        with one_thread():
-            return plain_misfit(self().estimate, self._diseased, "diseased")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,7 +74,7 @@ class Result:
     aroc: pd.DataFrame  # `estimate`, `low` and `high` along `fpf`
     _sampled: Sampled
     _fitted: Fitted
-    _of_diseased: "_ModelOfDiseased"
+    _of_diseased: ModelOfDiseased
     _draws: int
 
     def estimand(self, name: estimands.Choice, frame: pd.DataFrame | None = None, **options: Any) -> pd.DataFrame:
@@ -111,7 +88,7 @@ class Result:
         made_up, takes_grid = MadeUp(self.healthy, {}), asked.estimand.takes_grid
         size = made_up.size_of(asked.quantity(self.healthy.x.take(np.arange(1)) if takes_grid else None))
         if takes_grid:
-            return self._on_grid(asked, frame, size)
+            return self._rows.on_grid(asked, frame, size)
         if frame is not None:
             raise InputError(f"{asked.name} takes no rows of covariates")
         found = self._estimated(asked.quantity())
@@ -152,11 +129,15 @@ class Result:
 
     def fpf_at_cutoff(self, cutoff: float, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """The model's FPF at that cut-off, for each row."""
-        return self._on_grid(built_in(fpf_at_cutoff, cutoff=self._checked(cutoff)), frame, columns=Interval._fields)
+        return self._rows.on_grid(
+            built_in(fpf_at_cutoff, cutoff=self._checked(cutoff)), frame, columns=Interval._fields
+        )
 
     def tpf_at_cutoff(self, cutoff: float, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """Likewise the TPF, from the same model fitted to the diseased."""
-        return self._on_grid(built_in(tpf_at_cutoff, cutoff=self._checked(cutoff)), frame, columns=Interval._fields)
+        return self._rows.on_grid(
+            built_in(tpf_at_cutoff, cutoff=self._checked(cutoff)), frame, columns=Interval._fields
+        )
 
     def _checked(self, cutoff: float) -> float:
         return self.data.placed(self.marker, validated(Cutoff, cutoff, "cutoff"))
@@ -171,20 +152,20 @@ class Result:
         With "youden", each draw takes the FPF of its own Youden index. Rows that lack a covariate get NaN.
         """
         asked = built_in(youden_threshold) if fpf == "youden" else built_in(threshold, fpf=fpf)
-        return self._on_grid(asked, frame, columns=Interval._fields)
+        return self._rows.on_grid(asked, frame, columns=Interval._fields)
 
     def specific_auc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """The covariate-specific AUC for each row."""
-        return self._on_grid(built_in(specific_auc), frame, columns=Interval._fields)
+        return self._rows.on_grid(built_in(specific_auc), frame, columns=Interval._fields)
 
     def specific_roc(self, frame: pd.DataFrame | None = None) -> pd.DataFrame:
         """The covariate-specific ROC curve: for each row, 101 rows along `fpf`."""
-        return self._on_grid(built_in(specific_roc), frame, len(FPF), Interval._fields)
+        return self._rows.on_grid(built_in(specific_roc), frame, len(FPF), Interval._fields)
 
     def density(self, frame: pd.DataFrame, group: Group = "healthy") -> pd.DataFrame:
         """That group's predictive density at each row's marker, on the marker's own scale."""
         is_healthy = self._group(group) is self.healthy
-        return self._at_marker(
+        return self._rows.at_marker(
             frame, lambda model, x, y: (model if is_healthy else model.diseased).density(x, y), not is_healthy
         )
 
@@ -196,8 +177,8 @@ class Result:
         def quantity(x: Covariates) -> Quantity:
             return Quantity(lambda model: np.stack([model.threshold(x, k) for k in fpfs], axis=2), on_marker_scale=True)
 
-        frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
-        found = self._by_row(frame, quantity, len(fpfs), max(_VALUES_AT_ONCE // len(fpfs), 1)).interval._asdict()
+        frame = self._rows.or_grid(frame)
+        found = self._rows.estimated(frame, quantity, len(fpfs)).interval._asdict()
         return frame.iloc[np.arange(len(frame)).repeat(len(fpfs))].assign(
             centile=np.tile(centiles, len(frame)), **found
         )
@@ -221,51 +202,11 @@ class Result:
         def at_or_below(model: Model, x: Covariates, y: Array) -> Array:
             return model.tail(x, y) + model.ties(x, y) if self.marker.scale.lower_is_diseased else 1 - model.tail(x, y)
 
-        return self._at_marker(frame, at_or_below)
+        return self._rows.at_marker(frame, at_or_below)
 
-    def _at_marker(
-        self, frame: pd.DataFrame, function: Callable[..., Array], of_diseased: bool = False
-    ) -> pd.DataFrame:
-        def quantity(rows: Covariates) -> Quantity:
-            x = Covariates({name: rows[name] for name in self.healthy.x}, rows.size)
-            return Quantity(partial(function, x=x, y=rows[self.marker.name]))
-
-        found = self._by_row(frame := pd.DataFrame(frame), quantity, 1, _VALUES_AT_ONCE, self.marker, of_diseased)
-        return frame.assign(**found.interval._asdict())
-
-    def _on_grid(
-        self, asked: Asked, frame: pd.DataFrame | None, width: int = 1, columns: Sequence[str] = Estimated._fields
-    ) -> pd.DataFrame:
-        """The frame with `columns`. If the estimand has `width` values for a row, that row is repeated."""
-        frame = ranges.grid(self.healthy) if frame is None else pd.DataFrame(frame)
-        of_diseased = MadeUp(self.healthy, {}).asks_of_diseased(asked.quantity(self.healthy.x.take(np.arange(1))))
-        # The default grid is the smaller, the more work a row takes.
-        at_once = max(min(20 * asked.estimand.grid_points, _VALUES_AT_ONCE // width), 1)
-        found, fpfs = (
-            self._by_row(frame, asked.quantity, width, at_once, None, of_diseased)._asdict(),
-            asked.estimand.fpfs,
-        )
-        along = {} if fpfs is None else {"fpf": np.tile(fpfs, len(frame))}
-        return frame.iloc[np.arange(len(frame)).repeat(width)].assign(
-            **along, **{name: found[name] for name in columns}
-        )
-
-    def _by_row(
-        self,
-        frame: pd.DataFrame,
-        quantity: Callable[[Covariates], Quantity],
-        width: int,
-        at_once: int,
-        marker: Marker | None = None,
-        of_diseased: bool = False,
-    ) -> Estimated:
-        """With `of_diseased`, a row gets NaN if no diseased subject has one of its levels."""
-        x, complete = self.data.covariates_of(frame, list(self.healthy.x), marker)
-        for name in self.diseased.factors if of_diseased else ():
-            is_known = np.isin(x[name], self.diseased.x[name])
-            x, complete[np.flatnonzero(complete)] = x.take(np.flatnonzero(is_known)), is_known
-        at_once = max(min(at_once, _MOST_HELD // (self._draws * width)), 1)
-        return by_row(x, complete, lambda rows: self._estimated(quantity(rows)), width, at_once)
+    @property
+    def _rows(self) -> Rows:
+        return Rows(self.data, self.marker, self.healthy, self.diseased, self._estimated, self._draws)
 
     @property
     def diagnostics(self) -> dict[str, Any]:

@@ -6,10 +6,12 @@ import pandas as pd
 
 from simstudy.analysis import diagnostics
 from simstudy.analysis.estimands import areas
-from simstudy.analysis.method import Method
+from simstudy.analysis.method import Method, one_thread
+from simstudy.analysis.misfit import Misfit, plain_misfit
 from simstudy.core.estimate import Estimate, Posterior
 from simstudy.core.samples import Array, Sample
-from simstudy.errors import NotApplicable
+from simstudy.data.dataset import check_covariates
+from simstudy.errors import InputError, NotApplicable
 from simstudy.inference.fitted import Fitted
 
 _SHORTEST_CHAIN = 8  # that R-hat is defined for
@@ -63,3 +65,25 @@ def sample(method: Method, healthy: Sample, diseased: Sample, stream: str = "hea
     while sampled.needs_longer_chains and (longer := sampled.posterior.longer()) is not None:
         sampled = Sampled(longer, diseased, method)
     return sampled
+
+
+class ModelOfDiseased:
+    """The same estimator fitted to the diseased, when it is first called for."""
+
+    def __init__(self, method: Method, diseased: Sample) -> None:
+        self._method, self._diseased = method, diseased
+        self.fitted: Sampled | None = None
+
+    def __call__(self) -> Sampled:
+        if self.fitted is None:
+            check_covariates(self._diseased, "diseased")
+            try:
+                self.fitted = sample(self._method, self._diseased, self._diseased, "diseased")
+            except InputError as error:
+                raise InputError(f"in the model of the diseased: {str(error).replace('healthy', 'diseased')}") from None
+        return self.fitted
+
+    @cached_property
+    def misfit(self) -> Misfit | None:
+        with one_thread():
+            return plain_misfit(self().estimate, self._diseased, "diseased")

@@ -1,5 +1,6 @@
 """What an estimand sees: a point estimate, some of its draws, or the truth, all alike."""
 
+import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -53,6 +54,7 @@ class Model:
         """With the factors' `levels`, any other is refused. An estimator refuses them itself."""
         self.batch, self._view, self._of_diseased, self._levels = batch, view, of_diseased, levels
         self.answers: list[Answer] = []
+        self._attained: dict[tuple, Array | None] = {}
 
     def curve(self, fpfs: ArrayLike) -> Array:
         """The adjusted curve's TPF at each FPF, (draws, FPFs)."""
@@ -81,7 +83,10 @@ class Model:
 
     def attained(self, fpfs: Array) -> Array | None:
         """For a tied marker, the FPF and TPF (2, draws, K) of the thresholds for `fpfs` (draws or 1, K). Else None."""
-        return self.batch.attained(_fractions("an FPF", fpfs))
+        asked = _fractions("an FPF", fpfs)
+        if (key := (asked.shape, asked.tobytes())) not in self._attained:  # each Youden estimand asks the same
+            self._attained[key] = self.batch.attained(asked)
+        return copy.copy(self._attained[key])
 
     def threshold(self, x: Columns, fpf: ArrayLike) -> Array:
         """The marker value that a share `fpf` of the healthy exceed, (draws, rows). Each draw may have its own FPF."""
