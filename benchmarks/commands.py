@@ -46,9 +46,7 @@ def everyday(paper):
         for jobs in 1, 2:
             part = "run", "paper", "--no-report", "--out", f"jobs{jobs}"
             timed("", folder, *part, "replicates=1")  # the truth is derived once, however long the study
-            yield timed(
-                f"12 more replicates of `paper`, `--jobs {jobs}`", folder, *part, "replicates=13", "--jobs", jobs
-            )
+            yield timed(f"5 more replicates of `paper`, `--jobs {jobs}`", folder, *part, "replicates=6", "--jobs", jobs)
         cheap = "scenarios=[II]", "sizes=[50x50]", "estimators=[sp_normal]", "estimators.sp_normal.resamples=0"
         yield timed(
             "10,000 replicates of a point estimator",

@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ def _times(size):
         for name in "thresholds", "centile", "specific_auc":
             yield (
                 f"`{name}` of a result, for 200 rows",
-                ("", f"{seconds(lambda: getattr(result, name)(frame[:200])):.2f}"),
+                ("", f"{seconds(partial(getattr(result, name), frame[:200])):.2f}"),
             )
 
 

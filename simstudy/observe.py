@@ -86,9 +86,8 @@ def clusters(size: int, correlation: float) -> Step:
             scores = np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own
             return replace(sample, y=marker.given(sample.x).upper_quantile(ndtr(scores)), cluster=first_code + codes)
 
-        return clustered(healthy, scenario.healthy.marker, 0), clustered(
-            diseased, scenario.diseased.marker, len(healthy)
-        )
+        healthy = clustered(healthy, scenario.healthy.marker, 0)
+        return healthy, clustered(diseased, scenario.diseased.marker, len(healthy))
 
     clusters.redraws = True  # type: ignore[attr-defined]
     return clusters

@@ -1,6 +1,7 @@
 """The manual's examples, run in order in an empty folder.
 
 A block after a line that ends in "`PATH`:" is saved as that file. Other sh and python blocks are run.
+The lines of a text block must be in the output, but for their digits, which times and the type of CPU can change.
 """
 
 import os
@@ -24,6 +25,11 @@ DOCS = REPOSITORY / "docs"
 BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+def without_digits(text):
+    """And without the spacing and the rules that depend on them."""
+    return re.sub(r"\d[\d.,e+-]*|\.\.\.|[\s-]", "", text)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
@@ -40,22 +46,30 @@ BLOCK = re.compile(r"(?:`(\S+/\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | 
         "own-data",
         "janes-pepe",
         "cluster",
+        "results",
+        "methods",
+        "reference",
+        "architecture",
     ],
 )
 def test_the_examples_run(page, tmp_path):
-    shell, python = ["set -e"], []
+    shell, python, shown = ["set -e"], [], []
     for path, language, code in BLOCK.findall((DOCS / f"{page}.md").read_text()):
         if path:
             shell.append(f"mkdir -p {Path(path).parent}; cat > {path} <<'END'\n{code}END")
         elif language in ("sh", "python"):
             (shell if language == "sh" else python).append(code)
-    assert shell[1:] or python
+        elif language == "text":
+            shown += filter(None, map(without_digits, code.splitlines()))
+    assert shown
     shell.append(f"python - <<'END'\n{''.join(python)}END")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(
         ["bash", "-c", "\n".join(shell)], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
+    printed = without_digits(done.stdout + done.stderr)
+    assert [line for line in shown if line not in printed] == []
 
 
 def test_the_reference_names_every_command_flag_key_and_column():

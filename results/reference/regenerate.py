@@ -26,7 +26,7 @@ KEPT = {
         "figures/thresholds_200x200.png",
         "figures/coverage_by_fpf_200x200.png",
     ],
-    "hard": ["tables/ranking_*.md", "tables/aroc.md", "figures/heat_aroc.png", "figures/heat_threshold_0.1.png"],
+    "hard": ["tables/*_ranking.md", "tables/aroc.md", "figures/heat_aroc.png", "figures/heat_threshold_0.1.png"],
     "knots": ["tables/aroc.md", "tables/model_choice.md"],
     "ten_covariates": ["tables/aroc.md", "tables/aauc.md"],
     "sensitivity": ["tables/versus.md"],

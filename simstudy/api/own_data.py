@@ -19,7 +19,7 @@ from simstudy.core.options import Cutoff
 from simstudy.core.view import Scale
 from simstudy.data.cleaning import clean
 from simstudy.data.dataset import Dataset, Marker, Roles, as_names
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, require_known
 from simstudy.plugins.estimator import Estimator
 from simstudy.report.comparison_report import ComparisonReport
 from simstudy.report.fit_report import Fit, Fits, SummaryReport
@@ -142,8 +142,7 @@ def compare(
         raise InputError(f"compare takes at least two markers and at most {_MOST_MARKERS}, not {len(names)}")
     if isinstance(lower_is_diseased, bool) or isinstance(log, bool):
         raise InputError("in compare, lower_is_diseased and log name the markers that they apply to")
-    for name in {*as_names(lower_is_diseased), *as_names(log)} - set(names):
-        raise unknown("marker", name, names)
+    require_known("marker", [*as_names(lower_is_diseased), *as_names(log)], names)
     measured = [Marker(name, Scale(name in as_names(lower_is_diseased), name in as_names(log))) for name in names]
     roles = Roles.taken_from(status, keywords)
     method = Method.of(estimator_for(estimator), keywords)

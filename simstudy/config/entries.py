@@ -8,11 +8,11 @@ from typing import Any
 
 from simstudy.checks.measure import try_measure
 from simstudy.config.lists import Listed, Options, combinations, label_with, swept
-from simstudy.errors import InputError, NotApplicable, unknown
+from simstudy.errors import InputError, NotApplicable, require_known, unknown
 from simstudy.plugins.estimator import load_estimator
 from simstudy.plugins.finding import Kind, available, locate
 from simstudy.plugins.measure import load_measure
-from simstudy.plugins.options import with_defaults
+from simstudy.plugins.options import PLAIN_TYPES, with_defaults
 from simstudy.plugins.scenario import ScenarioFile
 from simstudy.plugins.sources import is_built_in
 from simstudy.scoring.columns import TABLE_COLUMNS
@@ -22,6 +22,9 @@ from simstudy.study.seeing import MARKER_NAMES, view_of
 from simstudy.study.settings import Names, Sizes
 from simstudy.study.spec import EstimatorEntry, MeasureEntry, ScenarioEntry
 from simstudy.validation import validated
+
+# The options of any estimator that say what it sees of the data.
+_SIGHT: dict[str, Any] = {"covariates": Names | None, "log": Names, "clusters": bool}
 
 
 def scenario_entries(
@@ -43,11 +46,9 @@ def scenario_entries(
         for ways in cells.values():
             # Whatever the order of the entries, since the label seeds the datasets.
             options = min((options for options, _ in ways), key=lambda each: (len(each), label_with(name, each)))
+            label = label_with(name, options)
             # Parameters may decide which files are read, and no scenario's fingerprint may depend on the others'.
-            label, own_load = (
-                label_with(name, options),
-                loaded if is_built_in(path) else first_load(ScenarioFile, path, root),
-            )
+            own_load = loaded if is_built_in(path) else first_load(ScenarioFile, path, root)
             with in_scenario(label):
                 laws[label] = _stated(own_load, options)
                 if own_load is not loaded and _stated(loaded, options).fingerprint != laws[label].fingerprint:
@@ -79,7 +80,7 @@ def recorded_options(checked: Options, given: Options) -> Options:
 def _shown_defaults(parameters: Mapping[str, inspect.Parameter]) -> Options:
     """Those that a table can show."""
     defaults = with_defaults(parameters, {})
-    return {key: value for key, value in defaults.items() if type(value) in (bool, int, float, str, type(None))}
+    return {key: value for key, value in defaults.items() if type(value) in PLAIN_TYPES}
 
 
 def file_of(kind: Kind, label: str, options: Options, root: Path) -> Path:
@@ -110,15 +111,11 @@ def estimator_entries(listed: Listed, laws: Mapping[str, Scenario], root: Path) 
     return entries
 
 
-_SIGHT: dict[str, Any] = {"covariates": Names | None, "log": Names, "clusters": bool}
-
-
 def _require_some_view(label: str, entry: EstimatorEntry, laws: Mapping[str, Scenario]) -> None:
     """Where only some scenarios lack its covariates, the estimator is not applicable to those."""
     known = dict.fromkeys(name for scenario in laws.values() for name in scenario.healthy.covariates)
-    for name in [*(entry.covariates or []), *(name for name in entry.log if name not in MARKER_NAMES)]:
-        if name not in known:
-            raise unknown(f"covariate of {label},", name, known)
+    named = [*(entry.covariates or []), *(name for name in entry.log if name not in MARKER_NAMES)]
+    require_known(f"covariate of {label},", named, known)
     reasons = []
     for scenario in laws.values():
         try:

@@ -28,7 +28,7 @@ _COMMON: dict[str, Any] = {
     "title": Line,
     "plot": bool,
 }
-_TABLES = (
+_REPORTS_TABLES = (
     "truth",
     "versus",
     "failures",
@@ -38,7 +38,7 @@ _TABLES = (
     "diagnostics",
     "warnings",
     "design",
-)  # of a report
+)
 
 
 def estimand_entries(
@@ -113,7 +113,7 @@ def _sizes(
 
 def _check_labels(labels: list[str]) -> None:
     """They name columns of the fits, and files of the report."""
-    taken = {name.casefold() for name in [*FIT_COLUMNS.names, *_TABLES, "values", "states"]}
+    taken = {name.casefold() for name in [*FIT_COLUMNS.names, *_REPORTS_TABLES, "values", "states"]}
     for label in labels:
         own = {(label + suffix).casefold() for suffix in [*SUFFIXES, "_measures", "_ranking", "_sizes"]}
         if own & taken or not re.fullmatch(r"[^/\x00-\x1f.][^/\x00-\x1f]{0,150}", label):

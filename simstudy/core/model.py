@@ -13,7 +13,7 @@ from simstudy.core.grids import FINE_FPF
 from simstudy.core.quadrature import crowded_rule
 from simstudy.core.samples import Array, Covariates
 from simstudy.core.view import View
-from simstudy.errors import InputError, NotApplicable, require_known, unknown
+from simstudy.errors import InputError, NotApplicable, require_known
 
 if TYPE_CHECKING:  # an estimand's file can be read without loading the kernels
     from simstudy.core.batch import Batch
@@ -152,8 +152,7 @@ class Model:
         seen = self.batch.diseased
         if not hasattr(x, "keys"):
             raise InputError(f'x must be a dict of columns, such as {{"age": [30, 50]}}, not a {type(x).__name__}')
-        for name in set(x.keys()) - {*seen.x, *self._view.hidden}:
-            raise unknown("covariate", name, [*seen.x, *self._view.hidden])
+        require_known("covariate", x.keys(), [*seen.x, *self._view.hidden])
         for name in (name for name in seen.x if name not in x):
             raise InputError(f"x lacks the covariate {name!r}")
         for name, known in self._levels.items():

@@ -121,18 +121,15 @@ class Dataset:
         cluster = np.unique(self.values[roles.cluster], return_inverse=True)[1] if roles.cluster else None
         factors = tuple(name for name in x if name in self.levels)
         everyone = Sample(y, x, factors, roles.by if adjusted else None, cluster)
-        healthy, diseased = (
-            everyone.take(np.flatnonzero(~self.diseased)),
-            everyone.take(np.flatnonzero(self.diseased)),
-        )
+        healthy = everyone.take(np.flatnonzero(~self.diseased))
+        diseased = everyone.take(np.flatnonzero(self.diseased))
         self._check(healthy, diseased)
         return healthy, diseased
 
     def _check(self, healthy: Sample, diseased: Sample) -> None:
         for group, sample in ("healthy", healthy), ("diseased", diseased):
-            units, count = (
-                ("subjects", len(sample)) if sample.cluster is None else ("clusters", len(set(sample.cluster)))
-            )
+            units = "subjects" if sample.cluster is None else "clusters"
+            count = len(sample) if sample.cluster is None else len(set(sample.cluster))
             if count < FEWEST:
                 raise InputError(f"too few {units}: {count} {group}, and each group needs at least {FEWEST}")
         for name in healthy.factors:

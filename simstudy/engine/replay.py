@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from simstudy.data.saving import save_dataset
-from simstudy.errors import InputError, NotApplicable, unknown
+from simstudy.errors import InputError, NotApplicable, require_known
 from simstudy.inference.intervals import Estimated
 from simstudy.store.archive import pinned_files, thawed
 from simstudy.store.folder import read_study
@@ -24,14 +24,9 @@ from simstudy.study.spec import Study
 def replay(folder: Path, key: Key, *, debug: bool, save_data: Path | None) -> str:
     """Print what the fit gives with today's code, and whether the stored fit is the same. Returns its status."""
     study, size = _as_it_is_now(read_study(folder)), f"{key.n_healthy}x{key.n_diseased}"
-    for kind, name, known in (
-        ("scenario", key.scenario, study.scenarios),
-        ("estimator", key.estimator, study.estimators),
-    ):
-        if name not in known:
-            raise unknown(kind, name, known)
-    if size not in (scenario := study.scenarios[key.scenario]).sizes:
-        raise unknown("size", size, scenario.sizes)
+    require_known("scenario", [key.scenario], study.scenarios)
+    require_known("estimator", [key.estimator], study.estimators)
+    require_known("size", [size], study.scenarios[key.scenario].sizes)
     if not 0 <= key.replicate < study.replicates:
         raise InputError(f"there is no replicate {key.replicate}; they run from 0 to {study.replicates - 1}")
     study = study.narrowed_to(key)

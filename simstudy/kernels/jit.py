@@ -85,7 +85,7 @@ def compile_all() -> None:
     keep_freed_blocks()
     if (done := _cache_folder() / "complete").exists():
         return
-    say("Compiling the kernels, once for this version and CPU (about 25 s) ...")
+    say("Compiling the kernels, once for this version and CPU (half a minute or so) ...")
     for source in _SOURCES:
         importlib.import_module(f"{__package__}.{source.stem}")
     for compiled in _KERNELS:

@@ -4,6 +4,7 @@ Weights are relative to the nearest point's, so they cannot all underflow. `shar
 which makes an infinite bandwidth an ordinary value. With `counts`, a value is the mean of so many subjects.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from simstudy.kernels.special import exp
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
-_REACH = 8.6  # bandwidths beyond the nearest point at which a weight is under 1e-16
+_REACH = 7.5  # bandwidths beyond the nearest point at which a weight is under 1e-12
 _ROWS, _NODES = 64, 12
 _FLAT = 1e-6  # of the range of x: neighbours with less spread than this give no slope
 
@@ -56,8 +57,8 @@ def smooth(x: Array, values: Array, sharpness: Array, at: Array, counts: Array |
     starts = np.searchsorted(x, points[tiles] - reach)
     stops = np.searchsorted(x, np.maximum.reduceat(points, tiles) + reach, "right")
     rows, bounds, out = np.argsort(sharpness), np.append(0, sharing.cumsum()), np.empty((len(values), len(at)))
-    counts, weights = np.ones(len(x)) if counts is None else counts, aligned_zeros(len(x), TILE)
-    _smooth(x, counts, values, distinct, rows, bounds, points, nearest, starts, stops, weights, out)
+    counts, sums = (np.ones(len(x)), values) if counts is None else (counts, values * counts)
+    _smooth(x, counts, sums, distinct, rows, bounds, points, nearest, starts, stops, aligned_zeros(len(x), TILE), out)
     return out.take(np.argsort(order), axis=1)
 
 
@@ -78,7 +79,7 @@ def smooth_linearly(x: Array, values: Array, sharpness: Array, at: Array, counts
 def _smooth(
     x: Array,
     counts: Array,
-    values: Array,
+    sums: Array,
     sharpness: Array,
     rows: Indices,
     bounds: Indices,
@@ -92,15 +93,15 @@ def _smooth(
     for k in range(len(sharpness)):
         for t in range(starts.shape[1]):
             points, closest = tile_within(at, (t * TILE,)), tile_within(nearest, (t * TILE,))
-            near, mass = x[starts[k, t] : stops[k, t]], tile_of(0.0)
+            near, subjects, mass = x[starts[k, t] : stops[k, t]], counts[starts[k, t] :], tile_of(0.0)
             for i in range(len(near)):
-                weight = counts[np.uint64(starts[k, t] + i)] * _weight(points - near[i], closest, sharpness[k])
+                weight = _weight(points - near[i], closest, sharpness[k])
                 store(weights, (i, 0), weight)
-                mass += weight
+                mass += subjects[i] * weight
             for member in range(bounds[k], bounds[k + 1], 2):
                 s, other = rows[member], rows[min(member + 1, bounds[k + 1] - 1)]
                 first, second = weighted_sums(
-                    values[s, starts[k, t] :], values[other, starts[k, t] :], weights[: len(near)]
+                    sums[s, starts[k, t] :], sums[other, starts[k, t] :], weights[: len(near)]
                 )
                 store_within(out, (s, t * TILE), first / mass)
                 store_within(out, (other, t * TILE), second / mass)
@@ -128,7 +129,7 @@ def cross_validation(
     for block, first in enumerate(blocks):
         own = slice(first, first + _ROWS)
         size, width, (nodes, from_nodes) = len(x[own]), np.ptp(x[own]), _interpolation(x[own])
-        root = np.sqrt(counts[own, None])  # so that a squared residual counts once for each subject
+        root = np.sqrt(counts[own, None])
         for k, candidate in enumerate(sharpness):
             near = slice(starts[k, block], stops[k, block])
             if candidate * width <= 1 and size >= 2 * _NODES and not is_linear:
@@ -141,14 +142,22 @@ def cross_validation(
             else:
                 operator = np.empty((size, near.stop - near.start))
                 _leave_one_out(x[near], counts[near], nearest[near], first - near.start, candidate, operator)
-                diagonal = np.arange(size), first - near.start + np.arange(size)
                 if is_linear:
                     _add_slopes(operator, x[near], x[own], _FLAT * (x[-1] - x[0]))
-                inflation[k, own] = 1 + operator[diagonal] / np.maximum(counts[own] - 1, 1)
-                operator[diagonal] -= 1
-                residuals = (root * operator) @ columns[near]
+                _to_residuals(operator, counts[own], first - near.start, inflation[k, own])
+                residuals = operator @ columns[near]
             out[k] += np.einsum("is,is->s", residuals, residuals)
     return out if within is None else out + (counts * inflation**2) @ within.T
+
+
+@kernel(writes(2), reads(1), INT, writes(1))
+def _to_residuals(operator: Array, counts: Array, first: int, inflation: Array) -> None:
+    """Turn the weights of fits into those of residuals, whose squares count once for each subject."""
+    for row in range(len(operator)):
+        inflation[row] = 1 + operator[row, first + row] / max(counts[row] - 1, 1)
+        operator[row, first + row] -= 1
+        for j in range(operator.shape[1] if counts[row] > 1 else 0):
+            operator[row, j] *= math.sqrt(counts[row])
 
 
 def _add_slopes(operator: Array, x: Array, at: Array, flat: float) -> None:

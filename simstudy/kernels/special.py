@@ -1,4 +1,4 @@
-"""exp, log and the normal tail on lanes, as polynomials with relative error under 1e-11."""
+"""exp, log and the normal tail on lanes, as polynomials with relative error under 1e-11, or in single precision."""
 
 import math
 from collections.abc import Callable

@@ -30,8 +30,10 @@ class Bins:
     def smooth(self, values: Array, sharpness: Array, is_linear: bool = False) -> Callable[[Array], Array]:
         """The function from m points to the smooth of each row of `values` there, (draws, m)."""
         smoother = smooth_linearly if is_linear else smooth
+        if not self.width:
+            return partial(smoother, self.x, values, sharpness)
         exactly = partial(smoother, self.x, self._means(values), sharpness, counts=self.counts)
-        return partial(_between_edges, exactly, self.width) if self.width else exactly
+        return partial(_between_edges, exactly, self.width)
 
 
 def _between_edges(function: Callable[[Array], Array], width: float, at: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.core.samples import Array, Covariates, Levels, Sample
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, require_known
 
 Design = Callable[[Covariates], Array]  # m rows -> (m, Q)
 MAX_COLUMNS = 500
@@ -59,8 +59,7 @@ def _basis(values: Array, knots: int) -> Callable[[Array], Array]:
 
 def knots_by_covariate(healthy: Sample, knots: int | Mapping[str, int]) -> dict[str, int]:
     counts = dict.fromkeys(healthy.continuous, knots) if isinstance(knots, int) else dict(knots)
-    for name in counts.keys() - healthy.continuous:
-        raise unknown("continuous covariate in knots,", name, healthy.continuous)
+    require_known("continuous covariate in knots,", counts, healthy.continuous)
     for name in set(healthy.continuous) - counts.keys():
         raise InputError(f"knots gives no number for {name}")
     return {name: counts[name] for name in healthy.continuous}

@@ -28,12 +28,8 @@ def built_in(folder: str) -> Path:
 
 def _files_in(folder: Path, kind: Kind) -> dict[str, Path]:
     # By name, so that mine.py wins over mine.R, and mine.yaml over mine.yml.
-    files = (
-        (name.rpartition(".") for name in sorted(os.listdir(folder), reverse=kind == "study"))
-        if folder.is_dir()
-        else ()
-    )
-    endings = _ENDINGS.get(kind, ["py"])
+    names = sorted(os.listdir(folder), reverse=kind == "study") if folder.is_dir() else []
+    files, endings = (name.rpartition(".") for name in names), _ENDINGS.get(kind, ["py"])
     return {stem: folder / f"{stem}.{end}" for stem, _, end in files if end in endings and stem[:1] not in "_."}
 
 

@@ -1,4 +1,4 @@
-"""Running a user's or a built-in Python file, and checking the options given to it."""
+"""Running a user's or a built-in Python file, and saying where in it something went wrong."""
 
 import importlib
 import inspect

@@ -12,6 +12,8 @@ from pydantic import PydanticUserError
 from simstudy.errors import InputError, unknown
 from simstudy.validation import validated
 
+PLAIN_TYPES = bool, int, float, str, type(None)
+
 
 def checked_options(
     label: str, parameters: Mapping[str, inspect.Parameter], given: Mapping[str, Any]
@@ -62,13 +64,9 @@ def recordable(value: Any, what: str) -> Any:
         return {recordable(key, what): recordable(each, what) for key, each in value.items()}
     if isinstance(value, list | tuple | range):
         return [recordable(each, what) for each in value]
-    if type(value := fspath(value) if isinstance(value, PathLike) else value) not in (
-        bool,
-        int,
-        float,
-        str,
-        type(None),
-    ):
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if type(value) not in PLAIN_TYPES:
         raise InputError(f"{what} cannot hold a {type(value).__name__}: a study records numbers, text, lists and dicts")
     return value
 

@@ -121,20 +121,14 @@ def interval_table(name: str, caption: str, rows: Sequence[Mapping[str, Any]]) -
     """Each Interval is one cell for people, and three columns in the CSV file."""
 
     def shown(value: Any) -> Any:
-        return (
-            with_limits(*value)
-            if isinstance(value, Interval)
-            else f"{value:.4g}"
-            if isinstance(value, float)
-            else value
-        )
+        if isinstance(value, Interval):
+            return with_limits(*value)
+        return f"{value:.4g}" if isinstance(value, float) else value
 
     def spread(key: str, value: Any) -> dict[str, Any]:
-        return (
-            dict(zip([key, f"{key} low", f"{key} high"], value, strict=True))
-            if isinstance(value, Interval)
-            else {key: value}
-        )
+        if isinstance(value, Interval):
+            return {key: value.estimate, f"{key} low": value.low, f"{key} high": value.high}
+        return {key: value}
 
     values = [{k: v for key, value in row.items() for k, v in spread(key, value).items()} for row in rows]
     return Table(

@@ -234,10 +234,8 @@ class Figures:
                 f"{tidy.label('Mean scores' if scores[1:] else 'ERMSE')} against {parameter}, with 2 MCSE either side."
             )
             layout = None if is_roomy else partial(trends.sweep_panels, parameter=parameter, scores=scores)
-            file, options = (
-                name.replace("{}", labels.get(parameter, parameter), 1),
-                {"parameter": parameter, "scores": scores},
-            )
+            file = name.replace("{}", labels.get(parameter, parameter), 1)
+            options = {"parameter": parameter, "scores": scores}
             yield from self._plots(
                 file, caption + remark, trends.sweep, rows.dropna(subset=parameter), layout, **options
             )

@@ -14,11 +14,8 @@ class AtCutoff:
 
     def __init__(self, cutoff: float, fits: Sequence[LabelledResult]) -> None:
         self.cutoff, self.text = cutoff, f"{cutoff:.12g}"
-        fits, name, label = (
-            [fit for fit in fits if fit.result.healthy.x],
-            f"at_{self.text}",
-            f"at the cut-off {self.text}",
-        )
+        fits = [fit for fit in fits if fit.result.healthy.x]
+        name, label = f"at_{self.text}", f"at the cut-off {self.text}"
         self.fpf = Profile(f"fpf_{name}", f"FPF {label}", lambda result, x: result.fpf_at_cutoff(cutoff, x), fits)
         self.tpf = Profile(f"tpf_{name}", f"TPF {label}", lambda result, x: result.tpf_at_cutoff(cutoff, x), fits)
 

@@ -58,10 +58,8 @@ def centile_chart(lines: pd.DataFrame, data: pd.DataFrame, x: str, y: str, estim
             axis.annotate(
                 f" {centile:g}", (line["at"].iloc[-1], line["estimate"].iloc[-1]), va="center", fontsize="small"
             )
-    low, high = (
-        min(data["marker"].quantile(0.005), lines["estimate"].min()),
-        max(data["marker"].quantile(0.995), lines["estimate"].max()),
-    )
+    low = min(data["marker"].quantile(0.005), lines["estimate"].min())
+    high = max(data["marker"].quantile(0.995), lines["estimate"].max())
     if 0 < 20 * low < high:  # a concentration
         axes[0].set(yscale="log", ylim=(low / 1.3, high * 1.3))
         axes[0].yaxis.set_major_formatter("{x:g}")

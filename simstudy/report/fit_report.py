@@ -187,10 +187,8 @@ class SummaryReport(Report, Summary):
             raise NotApplicable(
                 "covariate-specific curves need an estimator with `threshold` and `tail`, such as adaptive"
             )
-        name, caption = (
-            estimands.built_in(specific_roc).name,
-            "Covariate-specific ROC curves, with pointwise intervals.",
-        )
+        name = estimands.built_in(specific_roc).name
+        caption = "Covariate-specific ROC curves, with pointwise intervals."
         curves = Plot(name, caption, lambda: fit_figures.roc_curves(specific_curves(self.results)))
         return Section("Covariate-specific accuracy", plots=[*self._aucs.plots(), curves], tables=tables)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core import seeds
 from simstudy.core.samples import Covariates
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, require_known
 from simstudy.simulation.scenario import Scenario
 
 MOST_POINTS = 10_000
@@ -23,8 +23,7 @@ def grid_of(scenario: Scenario, given: Mapping[str, Any] | None, points: int) ->
     By default the first continuous covariate runs over `points`, in each level of `by` or else of the first factor.
     """
     values = {name: np.ravel(each) for name, each in (_default(scenario, points) if given is None else given).items()}
-    for name in values.keys() - scenario.healthy.covariates.keys():
-        raise unknown("covariate in grid,", name, scenario.healthy.covariates)
+    require_known("covariate in grid,", values, scenario.healthy.covariates)
     for name in values.keys() - scenario.factors:
         if values[name].dtype.kind not in "fiu" or not np.isfinite(values[name]).all():
             raise InputError(f"the grid of {name} must be numbers, not {values[name].tolist()}")

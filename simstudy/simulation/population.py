@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.special import ndtr, ndtri
 
 from simstudy.core.samples import Array, Covariates
-from simstudy.errors import InputError, unknown
+from simstudy.errors import InputError, require_known, unknown
 from simstudy.simulation.laws import Law, as_law, is_law
 from simstudy.simulation.table import Column, Table
 
@@ -51,11 +51,11 @@ class Population:
             for name, law in _margins(key, statement, pairs, self.table).items():
                 self.covariates[name] = Conditional(law, self.covariates)
         self.marker = Conditional(marker, self.covariates)
-        for name in {name for pair in pairs for name in pair} - self.covariates.keys():
-            raise unknown("covariate in correlation,", name, self.covariates)
-        for name in {name for pair in pairs for name in pair} & set(self.tabled(self.covariates)):
+        paired = [name for pair in pairs for name in pair]
+        require_known("covariate in correlation,", paired, self.covariates)
+        for name in self.tabled(paired):
             raise InputError(f"{name} comes from the table, so it cannot be given a correlation")
-        self._correlated = [name for name in self.covariates if any(name in pair for pair in pairs)]
+        self._correlated = [name for name in self.covariates if name in paired]
         self._matrix = np.eye(len(self._correlated))
         for pair, value in pairs.items():
             j, k = map(self._correlated.index, pair)

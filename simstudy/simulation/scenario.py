@@ -10,7 +10,7 @@ import pandas as pd
 
 from simstudy.core import seeds
 from simstudy.core.samples import Sample
-from simstudy.errors import unknown
+from simstudy.errors import require_known
 from simstudy.simulation.laws import Factor
 from simstudy.simulation.observation import Observation, Step
 from simstudy.simulation.population import Population
@@ -50,13 +50,11 @@ class Scenario:
     ) -> None:
         covariates = _by_name(covariates, {})
         differing = _by_name(diseased_covariates, covariates)
-        for name in differing.keys() - covariates.keys():
-            raise unknown("covariate in diseased_covariates,", name, covariates)
+        require_known("covariate in diseased_covariates,", differing, covariates)
         self.healthy = Population(covariates, correlation or {}, healthy)
         self.diseased = Population({**covariates, **differing}, correlation or {}, diseased)
         declared = {*([factors] if isinstance(factors, str) else factors), *([by] if by else [])}
-        for name in declared - self.healthy.covariates.keys():
-            raise unknown("covariate in by or factors,", name, self.healthy.covariates)
+        require_known("covariate in by or factors,", declared, self.healthy.covariates)
         _, x = self.healthy.draw(seeds.generator("trial"), 3)
         named = {name for name, law in self.healthy.covariates.items() if isinstance(law.given(x), Factor)}
         named |= set(self.healthy.table.factors if self.healthy.table else ())

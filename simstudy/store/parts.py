@@ -81,10 +81,8 @@ class Store:
     def only(self, rows: Sequence[int]) -> "Store":
         """With just these rows of the index, numbered anew, to send to another process."""
         part = copy.copy(self)
-        part.index, part._parts = (
-            self.index.take(rows).reset_index(drop=True),
-            [(path, None) for path, _ in self._parts],
-        )
+        part.index = self.index.take(rows).reset_index(drop=True)
+        part._parts = [(path, None) for path, _ in self._parts]
         return part
 
     def _index_of(self, path: Path) -> pa.Table:

@@ -43,9 +43,9 @@ def ledger(study: Study, store: Stored) -> pd.DataFrame:
 
     Beside its key: its `status`, one of STATES, and the `row` of the index that was stored for it first, with that
     row's `fingerprint` and `seconds`, whether it is `current`, and whether its last run was `interrupted`.
-    Each estimand has a status and a row of its own,
-    since one that was added to the study comes from a later run of the same fit. That status is NaN where the scenario
-    is not scored on it.
+
+    Each estimand has a status and a row of its own, since one that was added to the study comes from a later run of
+    the same fit. That status is NaN where the scenario is not scored on it.
     """
     fits, stored, index = _wanted(study), _stored(study, store), store.index
     first, row = _best(len(fits), stored, stored["status"].where(stored["current"], "stale").array)
@@ -54,9 +54,8 @@ def ledger(study: Study, store: Stored) -> pd.DataFrame:
         fits[name] = index[name].array.take(at, allow_fill=True)
     fits["row"], fits["current"] = row, first < "stale"
     current, labels = stored[stored["current"]], study.stored_estimands()
-    latest = current[current["fit"].isin(current.loc[current["interrupted"], "fit"])].drop_duplicates(
-        "fit", keep="last"
-    )
+    ever_interrupted = current["fit"].isin(current.loc[current["interrupted"], "fit"])
+    latest = current[ever_interrupted].drop_duplicates("fit", keep="last")
     fits["interrupted"] = fits.index.isin(latest.loc[latest["interrupted"], "fit"])
     kinds = current.groupby(["estimands", "status"], observed=True)
     kind_of_row, scored = kinds.ngroup().to_numpy(), {each: study.stored_estimands(each) for each in study.scenarios}
@@ -128,11 +127,10 @@ def with_files_of_fits(study: Study, store: Stored) -> Study:
 
 def _best(count: int, stored: pd.DataFrame, status: pd.Categorical) -> tuple[pd.Categorical, np.ndarray]:
     """For each fit, its best status, and the oldest row of the index that has it. NaN if it has none."""
-    known, none = np.flatnonzero(status.codes >= 0), len(STATES) * (length := max(len(stored), 1))
-    least = np.full(count, none)  # of status * length + place, which orders rows by status and then by age
-    np.minimum.at(least, stored["fit"].to_numpy()[known], status.codes[known].astype(int) * length + known)
-    codes, rows, found = np.full(count, -1, np.int8), np.full(count, np.nan), least < none
-    codes[found], rows[found] = least[found] // length, stored["row"].to_numpy()[least[found] % length]
+    codes, rows = np.full(count, -1, np.int8), np.full(count, np.nan)
+    for code in reversed(range(len(STATES))):  # so that a better status replaces a worse
+        oldest = stored.loc[status.codes == code, ["fit", "row"]].drop_duplicates("fit")
+        codes[oldest["fit"]], rows[oldest["fit"]] = code, oldest["row"]
     return pd.Categorical.from_codes(codes, dtype=STATUS), rows
 
 

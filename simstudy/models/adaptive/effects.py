@@ -116,9 +116,8 @@ def _smooth_basis(u: Array, knots: int, distinct: int) -> BSpline:
     # The share of a direction's size that is not roughness is 1 for the three polynomials, and then falls.
     shares, directions = eigh(gram, gram + 1e-3 * penalty)
     rough = directions[:, np.flatnonzero(shares > 1e-9)[::-1][3:distinct]]
-    greville = np.lib.stride_tricks.sliding_window_view(
-        sequence[1:-1], 3
-    )  # from which polynomials' coefficients follow
+    # A polynomial's coefficients in B-splines follow from each three neighbouring knots.
+    greville = np.lib.stride_tricks.sliding_window_view(sequence[1:-1], 3)
     square = (greville * np.roll(greville, 1, axis=1)).mean(axis=1) - np.mean(u**3) * greville.mean(axis=1) - 1
     columns = np.column_stack([square, rough])
     columns /= np.sqrt(np.diag(columns.T @ gram @ columns)) * np.where(columns[-1] < 0, -1, 1)
