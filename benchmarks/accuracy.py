@@ -1,6 +1,7 @@
-"""`adaptive` against `bnp`: in the study `hard`, and by cross-validation."""
+"""`adaptive` against `bnp`: in the study `hard`, and by cross-validation. And `kernel` in bins against the exact one."""
 
 import warnings
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ from fits import scenario_named
 
 import simstudy
 from simstudy.core import seeds
+from simstudy.core.batch import Batch
+from simstudy.estimators import kernel
 
 CURVE, THRESHOLDS = "aroc_interior", ["threshold_0.1", "threshold_0.3"]
 FOLDS, SPLITS = 10, 4
@@ -72,3 +75,21 @@ def log_scores(endosyn):
         )
         gain = f"{(ours - theirs).sum():.1f} ({(ours - theirs).std() * len(ours) ** 0.5:.1f})"
         yield {"Data": name, "adaptive": f"{ours.sum():.1f}", "bnp": f"{theirs.sum():.1f}", "Gain (SE)": gain}
+
+
+def _kernel_area(healthy, diseased, **options):
+    estimate = kernel.fit(healthy, diseased, seeds.generator(), resamples=0, **options)
+    return Batch(estimate, diseased, point=True).area(1).item(), tuple(estimate.diagnostics.values())
+
+
+def kernel_in_bins():
+    """At 100,000 an exact search would take too long, so there the exact fit has the binned one's bandwidths."""
+    for name in "II", "VII", "assay", "kinks", "heavy_tails":
+        row = {"Scenario": name}
+        for n in 6000, 100_000:
+            samples = scenario_named(name).draw(seeds.generator("bins"), n, 2000)
+            binned, bandwidths = _kernel_area(*samples)
+            with patch.multiple(kernel, _MOST_UNBINNED=n, _MOST_BINS=n):
+                exact, _ = _kernel_area(*samples, bandwidths=bandwidths if n > 6000 else None)
+            row[f"{n:,} healthy"] = f"{binned - exact:z.6f}"
+        yield row

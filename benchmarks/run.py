@@ -2,7 +2,7 @@
 
 python benchmarks/run.py [PART ...] [--endosyn FILE] [--paper DIR]
 
-The parts are peer, wide, r, analyses, commands, store, accuracy and log_score.
+The parts are peer, wide, r, analyses, commands, store, accuracy, log_score and bins.
 """
 
 import argparse
@@ -30,6 +30,7 @@ parts = {
     "commands": lambda: commands.everyday(arguments.paper),
     "store": commands.large_store,
     "accuracy": lambda: accuracy.against_bnp(Path("results/accuracy")),
+    "bins": accuracy.kernel_in_bins,
     "log_score": lambda: accuracy.log_scores(arguments.endosyn),
 }
 if unknown := set(arguments.parts) - set(parts):
