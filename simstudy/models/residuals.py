@@ -31,10 +31,15 @@ def keeping_order(fit: Callable[[Sample], Estimate], healthy: Sample, diseased: 
         within = np.clip(y, source[0], source[-1])
         return np.interp(within, source, target) + (y - within)
 
+    diseased_apart = moved(diseased.y, values, apart)  # once, since every batch of draws asks about them
+
+    def as_fitted(y: Array) -> Array:
+        return diseased_apart if np.array_equal(y, diseased.y) else moved(y, values, apart)
+
     def on_own_scale(part: Any) -> Estimate:
         return replace(
             part,
-            tail=lambda x, y: part.tail(x, moved(y, values, apart)),
+            tail=lambda x, y: part.tail(x, as_fitted(y)),
             threshold=lambda x, fpf: moved(part.threshold(x, fpf), apart, values),
         )
 
