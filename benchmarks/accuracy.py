@@ -1,4 +1,4 @@
-"""`adaptive` against `bnp`: in the study `hard`, and by cross-validation. And `kernel` in bins against the exact one."""
+"""`adaptive` against `bnp`, in the study `hard` and by cross-validation; and `kernel` in bins, against exact."""
 
 import warnings
 from unittest.mock import patch
