@@ -166,7 +166,7 @@ def test_declared_versions_decide_what_an_upgrade_redoes(cli, study, monkeypatch
     study("sp_normal, bnp, bnp_published")
     cli(*RUN)
     real, before = sources.built_in_version, load_study("s", [], Path())
-    monkeypatch.setattr(sources, "built_in_version", lambda name: "2" if name == "estimators/bnp.py" else real(name))
+    monkeypatch.setattr(sources, "built_in_version", lambda name: "99" if name == "estimators/bnp.py" else real(name))
     monkeypatch.setattr(versions, "TRUTH", 99)
     after = load_study("s", [], Path())
     changed = [label for label in after.estimators if after.fingerprint("I", label) != before.fingerprint("I", label)]
