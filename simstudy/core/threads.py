@@ -1,4 +1,4 @@
-"""Running chains side by side. Their kernels release the interpreter."""
+"""Threads: running chains side by side, whose kernels release the interpreter, and keeping libraries to one."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -7,6 +7,10 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# The environment of a process whose numerical libraries start no threads.
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 
 
 def on_threads(function: Callable[[T], R], items: Sequence[T]) -> list[R]:

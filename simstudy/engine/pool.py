@@ -1,4 +1,7 @@
-"""Worker processes, each with an executor of its own, so that the death of one costs the others nothing."""
+"""Worker processes, each with an executor of its own, so that the death of one costs the others nothing.
+
+Each has one thread, since the number of BLAS threads changes the last bits of results.
+"""
 
 import multiprocessing
 import os
@@ -14,15 +17,13 @@ from typing import Any
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from simstudy.core.threads import ONE_THREAD
 from simstudy.engine import lifeline, worker
 from simstudy.errors import InputError
 from simstudy.study.fitting import Row
 from simstudy.study.keys import Task
 from simstudy.study.spec import Study
 
-# The number of BLAS threads changes the last bits of results.
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "BLIS")}
-_ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"
 _MOST_HELPERS = 8
 
 
@@ -42,7 +43,7 @@ def parallel_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int
         yield from map(function, items)
         return
     their_end, ours = multiprocessing.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(count, initializer=lifeline.hold, initargs=(their_end,), env=_ONE_THREAD)
+    executor = ProcessPoolExecutor(count, initializer=lifeline.hold, initargs=(their_end,), env=ONE_THREAD)
     with their_end, ours:
         try:
             yield from executor.map(function, items)
@@ -51,7 +52,7 @@ def parallel_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int
 
 
 def in_another_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, env=_ONE_THREAD) as executor:
+    with ProcessPoolExecutor(1, env=ONE_THREAD) as executor:
         return executor.submit(function, *arguments).result()
 
 
@@ -75,7 +76,7 @@ class Worker:
             1,
             initializer=worker.start,
             initargs=(study, self._their_end, self._notes_path),
-            env=_ONE_THREAD,
+            env=ONE_THREAD,
         )
         self._place: int | None = None
         self._seconds, self._is_overdue, self._timed_out, self._ended = 0.0, False, False, set[int]()

@@ -13,7 +13,10 @@ class Message:
 
     def __init__(self) -> None:
         self._arrays: list[Array] = []
-        self._count = 0
+
+    @property
+    def _count(self) -> int:
+        return sum(array.size for array in self._arrays)
 
     def encoded(self, code: str) -> bytes:
         """A line of code, a line with the count of numbers, and the numbers."""
@@ -37,9 +40,8 @@ class Message:
 
     def _array(self, values: Any) -> str:
         if values.dtype.kind in "iuf":
-            self._arrays.append(values.astype(float))
             vector = f"numbers[{self._count}+seq_len({values.size})]"
-            self._count += values.size
+            self._arrays.append(values.astype(float))
             return f"matrix({vector},{len(values)})" if values.ndim == 2 else vector
         # Levels, of which some may be missing: each is written once.
         places: dict[Any, int] = {}

@@ -19,6 +19,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from simstudy.core.threads import ONE_THREAD
 from simstudy.errors import InputError, Killed, NotApplicable
 from simstudy.plugins.finding import built_in
 from simstudy.plugins.r_notation import Message
@@ -27,7 +28,7 @@ from simstudy.plugins.workspace import absolute
 
 _PROJECT_FILES = ".Rprofile", "renv.lock", "renv/activate.R"
 # A process with threads cannot be forked safely. The package cli starts one for its progress bars.
-_NO_THREADS = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")} | {"CLI_NO_THREAD": "1"}
+_NO_THREADS = ONE_THREAD | {"CLI_NO_THREAD": "1"}
 
 
 class RError(InputError):
@@ -132,9 +133,13 @@ class Rscript(Session):
         self._forks.add(fork)
         return fork
 
-    def last_words(self) -> str:
+    @property
+    def bytes_printed(self) -> int:
+        return os.fstat(self._log.fileno()).st_size
+
+    def last_words(self, start: int = 0) -> str:
         """The end of what R has printed, or of a crash just the cause, without its long traceback."""
-        self._log.seek(0)
+        self._log.seek(start)
         printed = self._log.read().decode(errors="replace")
         return crash[0] if (crash := re.search(r"caught [a-z ]+(?= \*\*\*)", printed)) else printed[-500:]
 
@@ -152,13 +157,17 @@ class Fork(Session):
         super().__init__(requests, replies)
         self._parent = parent
 
+    def call(self, function: str, *arguments: Any) -> Any:
+        self._start = self._parent.bytes_printed  # all forks print to one log, where another may have left a crash
+        return super().call(function, *arguments)
+
     def _note(self, reply: dict[str, Any]) -> None:
         super()._note(reply)
         Fork.cpu_seconds += reply["seconds"]
 
     def _why_stopped(self) -> Exception:
         """R reports a crash itself, and caller.R a call of quit."""
-        words = self._parent.last_words()
+        words = self._parent.last_words(self._start)
         if words.startswith("caught") or "quit with status" in words:
             return RError(f"R stopped: {words}")
         return Killed(f"R was killed, perhaps for want of memory: {words}")

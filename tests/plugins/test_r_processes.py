@@ -99,16 +99,17 @@ def test_a_crash_costs_one_fit_and_a_killed_r_is_started_again(fitting, started)
     fit = fitting("""fit <- function(healthy, diseased, signal = 0) {
           if (signal < 0) stop("no luck")
           if (signal) system(paste0("kill -", signal, " ", Sys.getpid(), "; sleep 1"))
-          diseased$y * 0
+          list(placements = diseased$y * 0, threshold = function(x, fpf) x$x1)
         }""")
     for _ in range(6):  # before and after its functions are compiled
         with pytest.raises(RError, match=r"mine\.R, line 2: no luck"):
             fit(signal=-1)
+    living = fit()  # while it lives the log is not cleared
     with pytest.raises(RError, match="segfault"):
         fit(signal=int(signal.SIGSEGV))
     with pytest.raises(Killed):
         fit(signal=int(signal.SIGKILL))
-    assert len(fit().placements) == 20 and len(started) == 1
+    assert len(fit().placements) == len(living.placements) == 20 and len(started) == 1
     os.kill(started[0].pid, signal.SIGKILL)
     started[0].wait()
     assert len(fit().placements) == 20 and len(started) == 2
