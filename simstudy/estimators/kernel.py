@@ -21,6 +21,7 @@ _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
 _MOST_UNBINNED = 1000  # healthy subjects
 _BINS_PER_BANDWIDTH = 8  # at least
+_MARGIN = 1.25  # bins are made this much narrower than they need be, since the bandwidth may move
 _MOST_BINS = 50_000
 _BATCH = 2**21  # resamples x subjects; large, since the resamples of a batch share each matrix of weights
 
@@ -50,20 +51,22 @@ def _smooths(
     return _Smooths((for_mean, for_variance), mean, sd, residuals / sd(x))
 
 
-def _in_fine_bins(x: Array, smooths_in: Callable[[Bins], _Smooths]) -> tuple[Bins, _Smooths]:
-    """The fit to the sample, in bins that are made narrower until they are small beside both its bandwidths."""
-    # The first are about 256 across the bulk of x, whatever its outliers and gaps.
+def _first_bins(x: Array, bandwidths: tuple[float, float] | None) -> Bins:
+    """About 256 across the bulk of x, whatever its outliers and gaps, or as many as given bandwidths need."""
+    if len(x) <= _MOST_UNBINNED:
+        return Bins(x, 0)
     width = np.median(np.diff(np.quantile(np.unique(x), np.linspace(0, 1, 129)))) / 2
-    bins = Bins(x, width if len(x) > _MOST_UNBINNED else 0)
-    while True:
-        if len(bins.x) > _MOST_BINS:
-            raise InputError(
-                f"kernel would need over {_MOST_BINS:,} bins, since the bandwidth is so small; use adaptive"
-            )
+    return Bins(x, min(width, min(bandwidths or [np.inf]) / (_BINS_PER_BANDWIDTH * _MARGIN)))
+
+
+def _in_fine_bins(x: Array, bins: Bins, smooths_in: Callable[[Bins], _Smooths]) -> tuple[Bins, _Smooths]:
+    """The fit to the sample, in bins that are made narrower until they are small beside both its bandwidths."""
+    while len(bins.x) <= _MOST_BINS:
         smooths = smooths_in(bins)
         if (too_wide := bins.width * _BINS_PER_BANDWIDTH * np.max(smooths.sharpness)) <= 1:
             return bins, smooths
-        bins = Bins(x, bins.width / min(1.25 * too_wide, 8))
+        bins = Bins(x, bins.width / min(_MARGIN * too_wide, 8))
+    raise InputError(f"kernel would need over {_MOST_BINS:,} bins, since the bandwidth is so small; use adaptive")
 
 
 def fit(
@@ -114,7 +117,9 @@ def _fit(
         return bandwidths and (np.full(draws, 1 / bandwidths[0]), np.full(draws, 1 / bandwidths[1]))
 
     standardised = (healthy.y[None, order] - centre) / scale
-    bins, original = _in_fine_bins(x, lambda bins: _smooths(x, bins, standardised, _STEP, is_linear, fixed(1)))
+    bins, original = _in_fine_bins(
+        x, _first_bins(x, bandwidths), lambda bins: _smooths(x, bins, standardised, _STEP, is_linear, fixed(1))
+    )
     chosen: dict[range, tuple[Array, Array]] = {}  # by batch, so that a later pass need not search again
     everyone = np.arange(len(diseased)), np.array([0, len(diseased)])
     mean, sd = original.mean(x), original.sd(x)

@@ -60,8 +60,9 @@ def test_a_threshold_does_not_depend_on_what_else_is_asked():
     assert together[0, 0] == pytest.approx(estimate.threshold(Covariates({"x1": np.array([3.0])}), 0.1).item(), 1e-12)
 
 
-def test_more_subjects_than_bins_are_refused_only_for_a_tiny_bandwidth():
+def test_more_subjects_than_bins_are_refused_only_for_a_tiny_bandwidth_and_before_any_smoothing(monkeypatch):
     samples = scenario("II").draw(seeds.generator("bins"), 60_000, 100)
     assert 0.05 < kernel.fit(*samples, seeds.generator(1), resamples=0).diagnostics["bandwidth_mean"] < 1
+    monkeypatch.delattr(Bins, "smooth")
     with pytest.raises(InputError, match="over 50,000 bins"):
         kernel.fit(*samples, seeds.generator(1), bandwidths=(1e-5, 1.0))
