@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from fits import scenario_named
+from fits import as_frame, scenario_named
 
 import simstudy
 from simstudy.core import seeds
@@ -64,8 +64,7 @@ def _held_out(frame, estimator, split, **model):
 
 def log_scores(endosyn):
     samples = scenario_named("endocrine").draw(seeds.generator("log score"), 7000, 300)
-    parts = [pd.DataFrame({"bmi": each.y, "diseased": k, **each.x}) for k, each in enumerate(samples)]
-    frames = {"endocrine": (pd.concat(parts, ignore_index=True), 1)}
+    frames = {"endocrine": (as_frame(samples, "bmi"), 1)}
     if endosyn:
         frames["endosyn"] = pd.read_csv(endosyn).rename(columns={"cvd_idf": "diseased", "gender": "sex"}), SPLITS
     for name, (frame, splits) in frames.items():

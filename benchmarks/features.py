@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from commands import timed
-from fits import scenario_named, seconds
+from fits import as_frame, scenario_named, seconds
 
 import simstudy
 from simstudy.core import seeds
@@ -32,11 +31,10 @@ ANALYSES = [
 
 def _frame(size):
     rng = seeds.generator("features")
-    samples = scenario_named("endocrine").draw(rng, *size)
-    frame = pd.concat(pd.DataFrame({"y": each.y, "diseased": k, **each.x}) for k, each in enumerate(samples))
+    frame = as_frame(scenario_named("endocrine").draw(rng, *size))
     y, n = frame["y"].to_numpy(), len(frame)
     others = {"other": y + rng.normal(0, 3, n), "rating": np.digitize(y, [22, 25, 28, 32]), "positive": 1 * (y > 28)}
-    return frame.reset_index(drop=True).assign(**others, family=np.arange(n) // 2)
+    return frame.assign(**others, family=np.arange(n) // 2)
 
 
 def _flags(keywords):

@@ -5,6 +5,7 @@ import tempfile
 import time
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,11 @@ def threshold_grid(scenario):
     return grid_of(scenario, None, 50) if scenario.has_one_continuous_covariate else None
 
 
+def as_frame(samples, marker="y"):
+    parts = [pd.DataFrame({marker: each.y, "diseased": k, **each.x}) for k, each in enumerate(samples)]
+    return pd.concat(parts, ignore_index=True)
+
+
 def seconds(work, repeats=1):
     times = []
     for _ in range(repeats):
@@ -58,9 +64,13 @@ def seconds(work, repeats=1):
 
 
 def ours(name, samples, grid, seed=0, **options):
-    """A fit as a study does it: curve, areas, criteria, and with a grid the thresholds, all with intervals."""
     options = {"chains": 1, **options} if name in ("bnp", "bsp") else options
-    estimate = estimator_for(name).fit(*samples, seeds.generator(seed), options)
+    _as_in_a_study(estimator_for(name), samples, grid, seed, **options)
+
+
+def _as_in_a_study(estimator, samples, grid=None, seed=0, **options):
+    """Curve, areas, criteria, and with a grid the thresholds, all with intervals."""
+    estimate = estimator.fit(*samples, seeds.generator(seed), options)
     quantities = {each.name: each.quantity() for each in [CURVE, *areas(0.2)]}
     quantities |= {str(fpf): built_in(threshold, fpf=fpf).quantity(grid) for fpf in FPFS if grid}
     Fitted(estimate, samples[1]).estimates(quantities, 0.95)
@@ -110,7 +120,7 @@ def against_peer(endosyn):
 
 
 def _row(title, target, peer, scenario, model, samples, grid, options):
-    frame = pd.concat(pd.DataFrame({"y": each.y, "diseased": k, **each.x}) for k, each in enumerate(samples))
+    frame = as_frame(samples)
     keywords = {"covariates": samples[0].continuous, "by": samples[0].by, "estimator": model, **options}
 
     def through_fit():
@@ -177,16 +187,10 @@ def in_r():
         for path in idle, HERE.parent / "simstudy/cli/starter/estimators/linear.R":
             started, estimator = time.perf_counter(), estimator_for(path)
             loading = time.perf_counter() - started
-
-            def fit(estimator=estimator, **options):
-                estimate = estimator.fit(*samples, seeds.generator(0), options)
-                Fitted(estimate, samples[1]).estimates(
-                    {each.name: each.quantity() for each in [CURVE, *areas(0.2)]}, 0.95
-                )
-
+            fit = partial(_as_in_a_study, estimator, samples)
             yield {
                 "File": path.name,
                 "Loading, ms": f"{1000 * loading:.0f}",
                 "A fit, ms": f"{1000 * seconds(fit, 51):.1f}",
-                "`bootstrap=200`, s": f"{seconds(lambda: fit(bootstrap=200)):.2f}",
+                "`bootstrap=200`, s": f"{seconds(partial(fit, bootstrap=200)):.2f}",
             }
