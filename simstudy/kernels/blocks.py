@@ -11,7 +11,7 @@ import numpy as np
 from simstudy.kernels import linalg
 from simstudy.kernels.additive import BLOCKS, Array, Indices, InPlay, Pass, State, Step, Subjects, Terms
 from simstudy.kernels.jit import called, inlined
-from simstudy.kernels.lanes import CHUNK, TILE, chunk_at, store, tile_at, tile_of, total
+from simstudy.kernels.lanes import CHUNK, chunk_at, chunk_of, store, total
 from simstudy.kernels.linalg import Systems
 from simstudy.kernels.shape import LOCATION, PREDICTORS
 
@@ -50,13 +50,13 @@ def _weighted_products(out: Array, subjects: Subjects, terms: Terms, listed: Ind
             for k in range(j, len(listed), 4):
                 a, b = terms.column[listed[k]], terms.column[listed[min(k + 1, last)]]
                 c, d = terms.column[listed[min(k + 2, last)]], terms.column[listed[min(k + 3, last)]]
-                first, second, third, fourth = tile_of(0.0), tile_of(0.0), tile_of(0.0), tile_of(0.0)
-                for i in range(start, min(start + _CACHED_SUBJECTS, len(weights)), TILE):
-                    z = tile_at(weights, (i,)) * tile_at(design, (own, i))
-                    first += z * tile_at(design, (a, i))
-                    second += z * tile_at(design, (b, i))
-                    third += z * tile_at(design, (c, i))
-                    fourth += z * tile_at(design, (d, i))
+                first, second, third, fourth = chunk_of(0.0), chunk_of(0.0), chunk_of(0.0), chunk_of(0.0)
+                for i in range(start, min(start + _CACHED_SUBJECTS, len(weights)), CHUNK):
+                    z = chunk_at(weights, (i,)) * chunk_at(design, (own, i))
+                    first += z * chunk_at(design, (a, i))
+                    second += z * chunk_at(design, (b, i))
+                    third += z * chunk_at(design, (c, i))
+                    fourth += z * chunk_at(design, (d, i))
                 for offset, products in enumerate((first, second, third, fourth)):
                     if k + offset <= last:
                         out[j, k + offset] += total(products)

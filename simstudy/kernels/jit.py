@@ -88,8 +88,13 @@ def compile_all() -> None:
     say("Compiling the kernels, once for this version and CPU (half a minute or so) ...")
     for source in _SOURCES:
         importlib.import_module(f"{__package__}.{source.stem}")
-    for compiled in _KERNELS:
-        compiled()
+    # Most loops here are a few turns long, and unrolled they are slower. Others' code is compiled as usual.
+    llvmlite.binding.set_option("simstudy", "-unroll-runtime=false")
+    try:
+        for compiled in _KERNELS:
+            compiled()
+    finally:
+        llvmlite.binding.set_option("simstudy", "-unroll-runtime=true")
     done.touch()
 
 

@@ -195,12 +195,12 @@ def _within_row(
 
 
 def _loader(width: int) -> Any:
-    kind = Lanes(width)
-
     def load(typing: Any, array: Any, index: Any) -> Any:
+        kind = Lanes(width, _SINGLE if array.dtype == types.float32 else _DOUBLE)
+
         def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             address = _address(context, builder, signature, values, kind.vector)
-            return builder.load(address, align=8, typ=kind.vector)
+            return builder.load(address, align=4, typ=kind.vector)
 
         return kind(array, index), build
 
@@ -219,11 +219,22 @@ chunk_of, tile_of = _filler(CHUNK), _filler(TILE)  # (number): the number in eve
 
 
 @intrinsic
+def number_at(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index]` without the test for negative indices, which in a short loop costs more than the arithmetic."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = context.get_data_type(array.dtype)
+        return builder.load(_address(context, builder, signature, values, element), typ=element)
+
+    return array.dtype(array, index), build
+
+
+@intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes from an index on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, value.vector), align=8)
+        builder.store(values[2], _address(context, builder, signature, values, value.vector), align=4)
 
     return types.none(array, index, value), build
 

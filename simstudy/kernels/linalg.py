@@ -18,6 +18,7 @@ from simstudy.kernels.lanes import (
     chunk_at,
     chunk_of,
     lane,
+    number_at,
     padded,
     positions,
     store,
@@ -122,12 +123,12 @@ def add_cross_products(out: Array, rows: Array, chosen: NDArray[np.int64], size:
                 first, second = chunk_at(out, (j, c)), chunk_at(out, (j + 1, c))
                 third, fourth = chunk_at(out, (j + 2, c)), chunk_at(out, (j + 3, c))
                 for k in range(start, min(start + _CACHED_ROWS, len(chosen))):
-                    row = rows[np.uint64(chosen[k])]
-                    part = chunk_at(row, (c,))
-                    first += row[j] * part
-                    second += row[j + 1] * part
-                    third += row[j + 2] * part
-                    fourth += row[j + 3] * part
+                    i = number_at(chosen, (k,))
+                    part = chunk_at(rows, (i, c))
+                    first += number_at(rows, (i, j)) * part
+                    second += number_at(rows, (i, j + 1)) * part
+                    third += number_at(rows, (i, j + 2)) * part
+                    fourth += number_at(rows, (i, j + 3)) * part
                 store(out, (j, c), first)
                 store(out, (j + 1, c), second)
                 store(out, (j + 2, c), third)
@@ -145,7 +146,7 @@ def normal_equations(
     for c in range(0, size, CHUNK):
         part, squares = chunk_of(0.0), 0.0
         for i in chosen:
-            value = y[np.uint64(i)]
+            value = number_at(y, (i,))
             part += value * chunk_at(rows, (i, c))
             squares += value * value
         store(products, (c,), part)
@@ -163,10 +164,10 @@ def factorise(batch: Systems, count: int, size: int) -> None:
             for c in range(first, size, CHUNK):
                 row, other_half = chunk_at(a, (k, j, c)), chunk_of(0.0)
                 for i in range(0, j - 1, 2):
-                    row -= a[k, i, j] * chunk_at(a, (k, i, c))
-                    other_half += a[k, i + 1, j] * chunk_at(a, (k, i + 1, c))
+                    row -= number_at(a, (k, i, j)) * chunk_at(a, (k, i, c))
+                    other_half += number_at(a, (k, i + 1, j)) * chunk_at(a, (k, i + 1, c))
                 if j & 1:
-                    row -= a[k, j - 1, j] * chunk_at(a, (k, j - 1, c))
+                    row -= number_at(a, (k, j - 1, j)) * chunk_at(a, (k, j - 1, c))
                 row -= other_half
                 if c == first:
                     scale = 1 / math.sqrt(lane(row, j - first))
@@ -180,8 +181,8 @@ def solve_transposed(batch: Systems, vectors: Array, size: int) -> None:
     """Replace each vector b by the solution of U'x = b."""
     for j in range(size):
         for v in range(len(vectors)):
-            k = np.uint64(batch.of_vector[v])
-            known = vectors[v, j] * batch.reciprocals[k, j]
+            k = batch.of_vector[v]
+            known = vectors[v, j] * number_at(batch.reciprocals, (k, j))
             for c in range(_diagonal_chunk(j), size, CHUNK):
                 store(vectors, (v, c), chunk_at(vectors, (v, c)) - known * chunk_at(batch.matrices, (k, j, c)))
     for v in range(len(vectors)):
@@ -192,19 +193,12 @@ def solve_transposed(batch: Systems, vectors: Array, size: int) -> None:
 @inlined
 def solve(batch: Systems, vectors: Array, size: int) -> None:
     """Replace each vector b by the solution of Ux = b."""
-    index = positions(chunk_of(0.0))
-    for step in range(size):
-        j = size - 1 - step
-        first = _diagonal_chunk(j)
-        here = (index >= j - first) & (index <= j - first)
+    for j in range(size - 1, -1, -1):
         for v in range(len(vectors)):
-            k = np.uint64(batch.of_vector[v])
-            known = chunk_of(0.0)
-            for c in range(first, size, CHUNK):
+            k, known = batch.of_vector[v], chunk_of(0.0)
+            for c in range(_diagonal_chunk(j), size, CHUNK):
                 known += chunk_at(batch.matrices, (k, j, c)) * chunk_at(vectors, (v, c))
-            part = chunk_at(vectors, (v, first))
-            solved = (part - total(known)) * batch.reciprocals[k, np.uint64(j)]
-            store(vectors, (v, first), where(here, solved, part))
+            vectors[v, j] = (vectors[v, j] - total(known)) * number_at(batch.reciprocals, (k, j))
 
 
 @inlined
@@ -232,13 +226,12 @@ def multiply_factor_transposed(out: Array, batch: Systems, vector: Array, size: 
 @inlined
 def solve_triangle(batch: Systems, upper: Array, size: int) -> None:
     """Replace an upper triangular matrix A by the solution of UX = A, for the batch's first U."""
-    for step in range(size):
-        j = np.uint64(size - 1 - step)
-        for c in range(_diagonal_chunk(size - 1 - step), size, CHUNK):
+    for j in range(size - 1, -1, -1):
+        for c in range(_diagonal_chunk(j), size, CHUNK):
             row = chunk_at(upper, (j, c))
-            for i in range(min(c + CHUNK, size) - 1, size - 1 - step, -1):
-                row -= batch.matrices[0, j, np.uint64(i)] * chunk_at(upper, (i, c))
-            store(upper, (j, c), row * batch.reciprocals[0, j])
+            for i in range(min(c + CHUNK, size) - 1, j, -1):
+                row -= number_at(batch.matrices, (0, j, i)) * chunk_at(upper, (i, c))
+            store(upper, (j, c), row * number_at(batch.reciprocals, (0, j)))
 
 
 @inlined

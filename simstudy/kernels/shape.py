@@ -80,6 +80,13 @@ def _mean(predictors: Array) -> Any:
 
 
 @inlined
+def _exponentiate(rows: Array) -> None:
+    """In a loop of its own, since beside other work exp runs out of registers."""
+    for j in range(len(rows)):
+        store(rows, (j, 0), exp(tile_at(rows, (j, 0))))
+
+
+@inlined
 def set_even_slopes(even: Array, predictors: Array) -> None:
     """The corners' slopes without the odd profiles, (rings, TILE).
 
@@ -87,7 +94,8 @@ def set_even_slopes(even: Array, predictors: Array) -> None:
     """
     mean = tile_of(0.0)
     for j in range(_CORNERS):
-        store(even, (j, 0), exp(_log_slope(predictors, j, 1)))
+        store(even, (j, 0), _log_slope(predictors, j, 1))
+    _exponentiate(even)
     for j in range(len(_PINNED)):
         mean += _PINNED[j] * tile_at(even, (j, 0))
     inverse = 1.0 / mean
@@ -100,13 +108,16 @@ def to_normal(predictors: Array, even: Array, e: Any, parts: Array) -> tuple[Any
     """g(e) and its first two derivatives. `parts` gets each corner's part in g and in g', and last the side of 0."""
     e = e + _mean(predictors)
     sign, distance = where(e < 0.0, -1.0, 1.0), magnitude(e)
+    for j in range(1, _CORNERS):
+        store(parts, (0, j, 0), sign * _log_slope(predictors, j, 0))
+    _exponentiate(parts[0, 1:-1])
     g, slope, curvature = tile_of(0.0), tile_of(0.0), tile_of(0.0)
     # A corner's weight in g' is a tent: the ramp up to it less the ramp up to the next.
     ramp, area, rise = tile_of(1.0), distance, tile_of(0.0)
     for j in range(_CORNERS):
         height = tile_at(even, (j, 0))
         if j > 0:
-            height *= exp(sign * _log_slope(predictors, j, 0))
+            height *= tile_at(parts, (0, j, 0))
         next_ramp, next_area, next_rise = tile_of(0.0), tile_of(0.0), tile_of(0.0)
         if j < _CORNERS - 1:
             width = RINGS[j + 1] - RINGS[j]

@@ -73,15 +73,15 @@ def normal(z: Any) -> tuple[Any, Any]:
 
 @inlined
 def single_normal(z: Any) -> tuple[Any, Any]:
-    """`normal` in single precision, which has twice the lanes and needs half the terms.
+    """`normal` of lanes in single precision, which take half the registers and need half the terms.
 
     The error is under 2e-7, and the relative error under 2e-5 as far as 12 sd, beyond which the values stay.
     """
-    distance = minimum(magnitude(lanes.to_single(z)), _SINGLE_FARTHEST)
+    distance = minimum(magnitude(z), _SINGLE_FARTHEST)
     power = distance * distance * (-0.5 / _LOG_2)
     rounded = power + _SINGLE_ROUNDER
     gaussian = polynomial(power - (rounded - _SINGLE_ROUNDER), _SINGLE_POWER_OF_2)
     gaussian *= lanes.low_bits_to_single_exponent(rounded)
     t = _SINGLE_PIVOT / (_SINGLE_PIVOT + distance)
-    tail = lanes.to_double(gaussian * t * polynomial(t, _SINGLE_TAIL))
-    return where(z < 0.0, 1.0 - tail, tail), lanes.to_double(gaussian * _DENSITY_AT_0)
+    tail = gaussian * t * polynomial(t, _SINGLE_TAIL)
+    return where(z < 0.0, 1.0 - tail, tail), gaussian * _DENSITY_AT_0

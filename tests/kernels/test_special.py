@@ -3,7 +3,7 @@ import numpy as np
 from scipy import stats
 
 from simstudy.kernels import special
-from simstudy.kernels.lanes import TILE, store_within, tile_within
+from simstudy.kernels.lanes import TILE, store_within, tile_within, to_double, to_single
 
 
 @numba.njit
@@ -33,9 +33,9 @@ def test_far_tails_stay_inside_the_unit_interval_and_above_0():
 @numba.njit
 def in_single_precision(x, out):
     for i in range(0, len(x), TILE):
-        tail, density = special.single_normal(tile_within(x, (i,)))
-        store_within(out, (0, i), tail)
-        store_within(out, (1, i), density)
+        tail, density = special.single_normal(to_single(tile_within(x, (i,))))
+        store_within(out, (0, i), to_double(tail))
+        store_within(out, (1, i), to_double(density))
 
 
 def test_the_single_precision_normal_has_its_stated_errors_and_never_reaches_0():
