@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from simstudy.kernels.lanes import TILE, aligned_zeros, padded
 from simstudy.kernels.linalg import Systems, systems
-from simstudy.kernels.shape import PARTS, PREDICTORS, RINGS, WILD_SPREAD
+from simstudy.kernels.shape import PARTS, PREDICTORS, WILD_SPREAD, empty_slopes
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -69,7 +69,7 @@ class Pass(NamedTuple):
 
     predictors: Array  # (PREDICTORS, TILE)
     scores: Array  # (PREDICTORS, TILE)
-    even: Array  # (rings, TILE)
+    slopes: Array  # of g, for each tile
     parts: Array  # (2, *PARTS), for the two ends of an interval
     sums: Array  # (P, TILE)
     products: Array  # (PREDICTORS, PREDICTORS, TILE)
@@ -132,7 +132,7 @@ def empty_pass(terms: Terms, n: int) -> Pass:
     return Pass(
         predictors=aligned_zeros(PREDICTORS, TILE),
         scores=aligned_zeros(PREDICTORS, TILE),
-        even=aligned_zeros(len(RINGS), TILE),
+        slopes=empty_slopes(n // TILE),
         parts=aligned_zeros(2, *PARTS),
         sums=aligned_zeros(len(terms.column), TILE),
         products=aligned_zeros(PREDICTORS, PREDICTORS, TILE),

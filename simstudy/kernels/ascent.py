@@ -52,13 +52,14 @@ def _take_step(
     in_play: InPlay,
     room: Pass,
     step: Step,
+    block: int,
     current: float,
     freedom: float,
 ) -> float:
     """Halved until it gains. Returns the log-likelihood."""
     height = current + _log_prior(terms, state.size, state.beta, in_play, freedom)
     for _ in range(_HALVINGS):
-        proposed = log_likelihood(subjects, terms, step.beta, in_play, room, step.gradients[1])
+        proposed = log_likelihood(subjects, terms, step.beta, in_play, room, step.gradients[1], block)
         if proposed + _log_prior(terms, state.size, step.beta, in_play, freedom) >= height - 1e-9:
             blocks.copy(state.beta, step.beta)
             blocks.copy(step.gradients[0], step.gradients[1])
@@ -108,5 +109,5 @@ def climb(
             _propose_step(terms, state, in_play, step, block, freedom)
             if block == LOCATION:
                 freedom = min(_freedom(step, blocks.span(in_play, block)[1]), most_freedom)
-            current = _take_step(subjects, terms, state, in_play, room, step, current, freedom)
+            current = _take_step(subjects, terms, state, in_play, room, step, block, current, freedom)
     return height

@@ -30,25 +30,25 @@ def set_predictors(out: Array, design: Array, i: int, column: Indices, beta: Arr
 
 
 @inlined
-def _exact_value(room: Pass, t: Any, inverse_scale: Any) -> Any:
+def _exact_value(room: Pass, slopes: Array, t: Any, inverse_scale: Any) -> Any:
     """The log density, phi(g(e)) g'(e) / scale. Its derivatives by the predictors are left in `room.scores`."""
     e = shape.standardised(room.predictors, t, inverse_scale)
-    g, slope, curvature = shape.to_normal(room.predictors, room.even, e, room.parts[0])
+    g, slope, curvature = shape.to_normal(room.predictors, slopes, e, room.parts[0])
     inverse_slope = 1.0 / slope
     by_e = curvature * inverse_slope - g * slope
     store(room.scores, (LOCATION, 0), 0.0 - by_e * inverse_scale)
     store(room.scores, (LOG_SCALE, 0), -1.0 - by_e * e)
-    shape.add_shape_scores(room.scores, room.even, room.parts[0], by_e, 0.0 - g, inverse_slope)
+    shape.add_shape_scores(room.scores, slopes, room.parts[0], by_e, 0.0 - g, inverse_slope)
     return log(slope * inverse_scale) - 0.5 * g * g - _LOG_ROOT_2_PI
 
 
 @inlined
-def _interval(room: Pass, low: Any, high: Any, inverse_scale: Any) -> Any:
+def _interval(room: Pass, slopes: Array, low: Any, high: Any, inverse_scale: Any) -> Any:
     """The log probability, Phi(g(e_high)) - Phi(g(e_low)), with its derivatives as for an exact value."""
     e_low = shape.standardised(room.predictors, low, inverse_scale)
     e_high = shape.standardised(room.predictors, high, inverse_scale)
-    g_low, slope_low, _ = shape.to_normal(room.predictors, room.even, e_low, room.parts[0])
-    g_high, slope_high, _ = shape.to_normal(room.predictors, room.even, e_high, room.parts[1])
+    g_low, slope_low, _ = shape.to_normal(room.predictors, slopes, e_low, room.parts[0])
+    g_high, slope_high, _ = shape.to_normal(room.predictors, slopes, e_high, room.parts[1])
     side = where(g_low + g_high < 0.0, -1.0, 1.0)  # subtract in the nearer tail
     (tail_low, density_low), (tail_high, density_high) = normal(side * g_low), normal(side * g_high)
     probability = maximum(side * (tail_low - tail_high), 0.0) + _LEAST
@@ -56,8 +56,8 @@ def _interval(room: Pass, low: Any, high: Any, inverse_scale: Any) -> Any:
     by_low, by_high = 0.0 - density_low * inverse, density_high * inverse
     store(room.scores, (LOCATION, 0), 0.0 - (by_low * slope_low + by_high * slope_high) * inverse_scale)
     store(room.scores, (LOG_SCALE, 0), 0.0 - by_low * slope_low * e_low - by_high * slope_high * e_high)
-    shape.add_shape_scores(room.scores, room.even, room.parts[0], by_low * slope_low, by_low, tile_of(0.0))
-    shape.add_shape_scores(room.scores, room.even, room.parts[1], by_high * slope_high, by_high, tile_of(0.0))
+    shape.add_shape_scores(room.scores, slopes, room.parts[0], by_low * slope_low, by_low, tile_of(0.0))
+    shape.add_shape_scores(room.scores, slopes, room.parts[1], by_high * slope_high, by_high, tile_of(0.0))
     return log(probability)
 
 
@@ -65,18 +65,20 @@ def _interval(room: Pass, low: Any, high: Any, inverse_scale: Any) -> Any:
 def _evaluate_tile(subjects: Subjects, terms: Terms, beta: Array, in_play: InPlay, room: Pass, i: int) -> Any:
     """The log-likelihoods of a tile of ordinary values, and 1 / scale."""
     set_predictors(room.predictors, subjects.design, i, terms.column, beta, in_play)
-    shape.set_even_slopes(room.even, room.predictors)
+    slopes = room.slopes[i // TILE]
+    shape.update_slopes(slopes, room.predictors)
     for p in range(FIRST_SHAPE, PREDICTORS):
         store(room.scores, (p, 0), tile_of(0.0))
     low, inverse_scale = tile_at(subjects.low, (i,)), shape.inverse_scale(room.predictors)
     if i < subjects.exact:
-        return _exact_value(room, low, inverse_scale), inverse_scale
-    return _interval(room, low, tile_at(subjects.high, (i,)), inverse_scale), inverse_scale
+        return _exact_value(room, slopes, low, inverse_scale), inverse_scale
+    return _interval(room, slopes, low, tile_at(subjects.high, (i,)), inverse_scale), inverse_scale
 
 
 @inlined
-def _add_to_gradient(subjects: Subjects, terms: Terms, in_play: InPlay, room: Pass, i: int) -> None:
-    for p in range(PREDICTORS):
+def _add_to_gradient(subjects: Subjects, terms: Terms, in_play: InPlay, room: Pass, i: int, block: int) -> None:
+    """Of this block and the later ones. A block has the number of its first predictor."""
+    for p in range(block, PREDICTORS):
         score = tile_at(room.weights, (i,)) * tile_at(room.scores, (p, 0))
         for k in range(in_play.start[p], in_play.start[p + 1]):
             z = tile_at(subjects.design, (terms.column[np.uint64(in_play.listed[np.uint64(k)])], i))
@@ -92,13 +94,16 @@ def _take_gradient(gradient: Array, in_play: InPlay, room: Pass) -> None:
 
 @called
 def log_likelihood(
-    subjects: Subjects, terms: Terms, beta: Array, in_play: InPlay, room: Pass, gradient: Array
+    subjects: Subjects, terms: Terms, beta: Array, in_play: InPlay, room: Pass, gradient: Array, block: int
 ) -> float:
-    """Of the subjects that are not wild. `gradient` gets its derivatives by the coefficients in play."""
+    """Of the subjects that are not wild. `gradient` gets its derivatives by the coefficients in play.
+
+    Those of the blocks before `block`, which a sweep has done with, are left at 0.
+    """
     result = tile_of(0.0)
     for i in range(0, len(subjects.low), TILE):
         result += tile_at(room.weights, (i,)) * _evaluate_tile(subjects, terms, beta, in_play, room, i)[0]
-        _add_to_gradient(subjects, terms, in_play, room, i)
+        _add_to_gradient(subjects, terms, in_play, room, i, block)
     _take_gradient(gradient, in_play, room)
     return total(result)
 
@@ -148,7 +153,7 @@ def label_wild(
         store(room.weights, (i,), weights)
         store(room.precision, (i,), weights * inverse_scale * inverse_scale)
         given_labels += weights * own
-        _add_to_gradient(subjects, terms, in_play, room, i)
+        _add_to_gradient(subjects, terms, in_play, room, i, LOCATION)
         if tuning:
             _add_to_products(room, weights, inverse_scale)
         if record or not at_random:

@@ -141,7 +141,7 @@ def update_block(
     before = current + _log_mismatch(pseudo, whitened, caution, count)
     propose_block(rng, terms, state, in_play, step, data, block)
     # Step 4c: the ratio is 1 if the log-likelihood is quadratic with curvature H.
-    proposed = log_likelihood(subjects, terms, step.beta, in_play, room, step.gradients[1])
+    proposed = log_likelihood(subjects, terms, step.beta, in_play, room, step.gradients[1], block)
     _whiten(whitened, step.root, step.beta, step.gradients[1], in_play, block)
     if not rng.standard_exponential() > before - proposed - _log_mismatch(pseudo, whitened, caution, count):
         return current, False

@@ -26,16 +26,16 @@ from simstudy.kernels.lanes import (
     where,
 )
 from simstudy.kernels.likelihood import set_predictors
-from simstudy.kernels.shape import LOCATION, PARTS, PREDICTORS, RINGS
+from simstudy.kernels.shape import LOCATION, PARTS, PREDICTORS
 from simstudy.kernels.special import normal
 
 _NEWTON_STEPS, _ALL_STEPS = 40, 200
 _SETTLED = 1e-4  # a step under this many scales leaves an error near its square
-_ROOM = [reads(1, INT), reads(1, INT), numba.typeof(additive.examples()[3]), writes(2), writes(2), writes(3)]
+_ROOM = [reads(1, INT), reads(1, INT), numba.typeof(additive.examples()[3]), writes(2), writes(3), writes(3)]
 
 
 def _room(terms: Terms) -> tuple[Any, ...]:
-    tiles = aligned_zeros(PREDICTORS, TILE), aligned_zeros(len(RINGS), TILE), aligned_zeros(*PARTS)
+    tiles = aligned_zeros(PREDICTORS, TILE), shape.empty_slopes(1)[0], aligned_zeros(*PARTS)
     return terms.column, terms.predictor, additive.empty_in_play(terms), *tiles
 
 
@@ -66,10 +66,10 @@ def _list_nonzero(in_play: InPlay, predictor: Indices, beta: Array) -> None:
 
 @inlined
 def _evaluate(
-    predictors: Array, even: Array, parts: Array, shares: Array, inverse_scale: Any, t: Any
+    predictors: Array, slopes: Array, parts: Array, shares: Array, inverse_scale: Any, t: Any
 ) -> tuple[Any, Any]:
     """The upper tail and the density."""
-    g, slope, _ = shape.to_normal(predictors, even, shape.standardised(predictors, t, inverse_scale), parts)
+    g, slope, _ = shape.to_normal(predictors, slopes, shape.standardised(predictors, t, inverse_scale), parts)
     (tail, density), (wild_tail, wild_density) = normal(g), shape.wild_law(t, shares[1], shares[2])
     return shares[0] * tail + wild_tail, shares[0] * density * slope * inverse_scale + wild_density
 
@@ -80,7 +80,7 @@ def _upper_tails(
     predictor: Indices,
     in_play: InPlay,
     predictors: Array,
-    even: Array,
+    slopes: Array,
     parts: Array,
     beta: Array,
     shares: Array,
@@ -93,19 +93,19 @@ def _upper_tails(
         _list_nonzero(in_play, predictor, beta[s])
         for i in range(0, out.shape[1], TILE):
             set_predictors(predictors, design, i, column, beta[s], in_play)
-            shape.set_even_slopes(even, predictors)
+            shape.update_slopes(slopes, predictors)
             at = tile_within(t, (min(s, len(t) - 1), i))
-            tail, density = _evaluate(predictors, even, parts, shares[s], shape.inverse_scale(predictors), at)
+            tail, density = _evaluate(predictors, slopes, parts, shares[s], shape.inverse_scale(predictors), at)
             store_within(out, (s, i), density if want_density else minimum(tail, 1.0))
 
 
 @inlined
-def _solve_tail(predictors: Array, even: Array, parts: Array, shares: Array, fpf: Any, z: Any) -> Any:
+def _solve_tail(predictors: Array, slopes: Array, parts: Array, shares: Array, fpf: Any, z: Any) -> Any:
     """Newton's method on e. A step at most doubles |e|, and one that leaves the bracket gives way to bisection."""
     location, inverse_scale = tile_at(predictors, (LOCATION, 0)), shape.inverse_scale(predictors)
     scale, e, low, high = 1.0 / inverse_scale, z, tile_of(-1e300), tile_of(1e300)
     for attempt in range(_ALL_STEPS):
-        tail, density = _evaluate(predictors, even, parts, shares, inverse_scale, location + scale * e)
+        tail, density = _evaluate(predictors, slopes, parts, shares, inverse_scale, location + scale * e)
         low, high = where(tail > fpf, e, low), where(tail > fpf, high, e)
         reach = 1.0 + magnitude(e)
         newton = minimum(maximum((tail - fpf) / (density * scale + 1e-300), 0.0 - reach), reach)
@@ -124,7 +124,7 @@ def _upper_quantiles(
     predictor: Indices,
     in_play: InPlay,
     predictors: Array,
-    even: Array,
+    slopes: Array,
     parts: Array,
     beta: Array,
     shares: Array,
@@ -138,6 +138,6 @@ def _upper_quantiles(
         k = min(s, len(fpf) - 1)
         for i in range(0, out.shape[1], TILE):
             set_predictors(predictors, design, i, column, beta[s], in_play)
-            shape.set_even_slopes(even, predictors)
-            t = _solve_tail(predictors, even, parts, shares[s], tile_at(fpf, (k, i)), tile_at(z, (k, i)))
+            shape.update_slopes(slopes, predictors)
+            t = _solve_tail(predictors, slopes, parts, shares[s], tile_at(fpf, (k, i)), tile_at(z, (k, i)))
             store_within(out, (s, i), t)

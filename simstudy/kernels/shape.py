@@ -13,8 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erfc
 
-from simstudy.kernels.jit import inlined
-from simstudy.kernels.lanes import TILE, magnitude, maximum, minimum, store, tile_at, tile_of, where
+from simstudy.kernels.jit import called, inlined
+from simstudy.kernels.lanes import (
+    TILE,
+    aligned_zeros,
+    bits,
+    magnitude,
+    maximum,
+    minimum,
+    store,
+    tile_at,
+    tile_of,
+    where,
+)
 from simstudy.kernels.special import exp
 
 Array = NDArray[np.float64]
@@ -49,6 +60,14 @@ _STEEPEST = 10.0  # of a log slope; this bound and the next only keep absurd pro
 _FARTHEST = 1e6
 WILD_SPREAD = 4.0
 PARTS = 2, _CORNERS + 1, TILE  # the shape of the room that `to_normal` needs
+# A tile's slopes without the odd profiles, above 0 and below 0, and the shape predictors that they were made from.
+_EVEN, _ABOVE, _BELOW, _MADE_FROM = range(4)
+
+
+def empty_slopes(tiles: int) -> Array:
+    slopes = aligned_zeros(tiles, 4, max(_CORNERS, _SHAPES), TILE)
+    slopes[:, _MADE_FROM] = np.nan
+    return slopes
 
 
 @inlined
@@ -80,44 +99,44 @@ def _mean(predictors: Array) -> Any:
 
 
 @inlined
-def _exponentiate(rows: Array) -> None:
-    """In a loop of its own, since beside other work exp runs out of registers."""
-    for j in range(len(rows)):
-        store(rows, (j, 0), exp(tile_at(rows, (j, 0))))
+def update_slopes(slopes: Array, predictors: Array) -> None:
+    """The slopes of g at its corners. They take most of a tile's time, and so stay until its shape changes."""
+    unchanged = 2**TILE - 1
+    for p in range(_SHAPES):
+        shape = tile_at(predictors, (FIRST_SHAPE + p, 0))
+        unchanged &= bits(magnitude(shape - tile_at(slopes, (_MADE_FROM, p, 0))) <= 0.0)
+        store(slopes, (_MADE_FROM, p, 0), shape)
+    if unchanged != 2**TILE - 1:
+        _set_slopes(slopes, predictors)
 
 
-@inlined
-def set_even_slopes(even: Array, predictors: Array) -> None:
-    """The corners' slopes without the odd profiles, (rings, TILE).
-
-    They are divided so that g(1.6) = 1.6. Otherwise a sharp peak could pass for a smaller scale.
-    """
-    mean = tile_of(0.0)
+@called
+def _set_slopes(slopes: Array, predictors: Array) -> None:
+    """Without the odd profiles they give g(1.6) = 1.6. Otherwise a sharp peak could pass for a smaller scale."""
     for j in range(_CORNERS):
-        store(even, (j, 0), _log_slope(predictors, j, 1))
-    _exponentiate(even)
+        store(slopes, (_EVEN, j, 0), exp(_log_slope(predictors, j, 1)))
+    mean = tile_of(0.0)
     for j in range(len(_PINNED)):
-        mean += _PINNED[j] * tile_at(even, (j, 0))
+        mean += _PINNED[j] * tile_at(slopes, (_EVEN, j, 0))
     inverse = 1.0 / mean
     for j in range(_CORNERS):
-        store(even, (j, 0), tile_at(even, (j, 0)) * inverse)
+        even = tile_at(slopes, (_EVEN, j, 0)) * inverse
+        odd = exp(_log_slope(predictors, j, 0)) if j > 0 else tile_of(1.0)
+        store(slopes, (_EVEN, j, 0), even)
+        store(slopes, (_ABOVE, j, 0), even * odd)
+        store(slopes, (_BELOW, j, 0), even / odd)
 
 
 @inlined
-def to_normal(predictors: Array, even: Array, e: Any, parts: Array) -> tuple[Any, Any, Any]:
+def to_normal(predictors: Array, slopes: Array, e: Any, parts: Array) -> tuple[Any, Any, Any]:
     """g(e) and its first two derivatives. `parts` gets each corner's part in g and in g', and last the side of 0."""
     e = e + _mean(predictors)
     sign, distance = where(e < 0.0, -1.0, 1.0), magnitude(e)
-    for j in range(1, _CORNERS):
-        store(parts, (0, j, 0), sign * _log_slope(predictors, j, 0))
-    _exponentiate(parts[0, 1:-1])
     g, slope, curvature = tile_of(0.0), tile_of(0.0), tile_of(0.0)
     # A corner's weight in g' is a tent: the ramp up to it less the ramp up to the next.
     ramp, area, rise = tile_of(1.0), distance, tile_of(0.0)
     for j in range(_CORNERS):
-        height = tile_at(even, (j, 0))
-        if j > 0:
-            height *= tile_at(parts, (0, j, 0))
+        height = where(e < 0.0, tile_at(slopes, (_BELOW, j, 0)), tile_at(slopes, (_ABOVE, j, 0)))
         next_ramp, next_area, next_rise = tile_of(0.0), tile_of(0.0), tile_of(0.0)
         if j < _CORNERS - 1:
             width = RINGS[j + 1] - RINGS[j]
@@ -136,7 +155,7 @@ def to_normal(predictors: Array, even: Array, e: Any, parts: Array) -> tuple[Any
 
 
 @inlined
-def add_shape_scores(scores: Array, even: Array, parts: Array, by_e: Any, by_g: Any, by_slope: Any) -> None:
+def add_shape_scores(scores: Array, slopes: Array, parts: Array, by_e: Any, by_g: Any, by_slope: Any) -> None:
     """The chain rule, from a log-likelihood's derivatives by g(e) and g'(e) to those by the shape predictors."""
     by_all = tile_of(0.0)
     for j in range(_CORNERS):
@@ -150,7 +169,7 @@ def add_shape_scores(scores: Array, even: Array, parts: Array, by_e: Any, by_g: 
             score = score * tile_at(parts, (1, _CORNERS, 0)) + MEAN_SHIFTS[p // 2] * by_e
         else:
             for j in range(len(_PINNED)):
-                score -= PROFILES[p, j] * _PINNED[j] * by_all * tile_at(even, (j, 0))
+                score -= PROFILES[p, j] * _PINNED[j] * by_all * tile_at(slopes, (_EVEN, j, 0))
         store(scores, (FIRST_SHAPE + p, 0), tile_at(scores, (FIRST_SHAPE + p, 0)) + score)
 
 

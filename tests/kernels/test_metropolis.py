@@ -126,6 +126,13 @@ def test_tails_densities_and_quantiles_equal_their_plain_twin(seed):
         np.testing.assert_allclose(plain_tail_and_density(*draw)[0], share, rtol=1e-6)
 
 
+def test_slopes_are_made_again_whichever_coefficient_changes():
+    beta = np.tril(np.full((len(TERM) + 1, len(TERM)), 0.2), -1)  # each draw differs from the last in one
+    shares, t = np.tile([0.9, 0.05, 0.05], (len(beta), 1)), np.linspace(-4, 4, N)
+    plain = np.array([plain_tail_and_density(each, shares[0], t)[0] for each in beta])
+    np.testing.assert_allclose(predictions.upper_tails(TERMS, beta, shares, TILED, t[None]), plain, rtol=1e-8)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_kept_log_likelihoods_and_density_sums_equal_their_plain_twin(seed):
     rng = seeds.generator(seed)
