@@ -16,6 +16,7 @@ from simstudy.kernels.shape import PARTS, PREDICTORS, WILD_SPREAD, empty_slopes
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 BLOCKS = 3  # location, log scale, shape
+_MOST_SLOPES = 1024  # tiles; more would leave the CPU's cache, and be slower to read than to make again
 
 
 class Subjects(NamedTuple):
@@ -69,7 +70,7 @@ class Pass(NamedTuple):
 
     predictors: Array  # (PREDICTORS, TILE)
     scores: Array  # (PREDICTORS, TILE)
-    slopes: Array  # of g, for each tile
+    slopes: Array  # of g, for each tile; the last serves all further tiles
     parts: Array  # (2, *PARTS), for the two ends of an interval
     sums: Array  # (P, TILE)
     products: Array  # (PREDICTORS, PREDICTORS, TILE)
@@ -132,7 +133,7 @@ def empty_pass(terms: Terms, n: int) -> Pass:
     return Pass(
         predictors=aligned_zeros(PREDICTORS, TILE),
         scores=aligned_zeros(PREDICTORS, TILE),
-        slopes=empty_slopes(n // TILE),
+        slopes=empty_slopes(min(n // TILE, _MOST_SLOPES)),
         parts=aligned_zeros(2, *PARTS),
         sums=aligned_zeros(len(terms.column), TILE),
         products=aligned_zeros(PREDICTORS, PREDICTORS, TILE),

@@ -65,7 +65,7 @@ def _interval(room: Pass, slopes: Array, low: Any, high: Any, inverse_scale: Any
 def _evaluate_tile(subjects: Subjects, terms: Terms, beta: Array, in_play: InPlay, room: Pass, i: int) -> Any:
     """The log-likelihoods of a tile of ordinary values, and 1 / scale."""
     set_predictors(room.predictors, subjects.design, i, terms.column, beta, in_play)
-    slopes = room.slopes[i // TILE]
+    slopes = room.slopes[min(i // TILE, len(room.slopes) - 1)]
     shape.update_slopes(slopes, room.predictors)
     for p in range(FIRST_SHAPE, PREDICTORS):
         store(room.scores, (p, 0), tile_of(0.0))

@@ -103,9 +103,8 @@ def update_slopes(slopes: Array, predictors: Array) -> None:
     """The slopes of g at its corners. They take most of a tile's time, and so stay until its shape changes."""
     unchanged = 2**TILE - 1
     for p in range(_SHAPES):
-        shape = tile_at(predictors, (FIRST_SHAPE + p, 0))
-        unchanged &= bits(magnitude(shape - tile_at(slopes, (_MADE_FROM, p, 0))) <= 0.0)
-        store(slopes, (_MADE_FROM, p, 0), shape)
+        change = tile_at(predictors, (FIRST_SHAPE + p, 0)) - tile_at(slopes, (_MADE_FROM, p, 0))
+        unchanged &= bits(magnitude(change) <= 0.0)
     if unchanged != 2**TILE - 1:
         _set_slopes(slopes, predictors)
 
@@ -113,6 +112,8 @@ def update_slopes(slopes: Array, predictors: Array) -> None:
 @called
 def _set_slopes(slopes: Array, predictors: Array) -> None:
     """Without the odd profiles they give g(1.6) = 1.6. Otherwise a sharp peak could pass for a smaller scale."""
+    for p in range(_SHAPES):
+        store(slopes, (_MADE_FROM, p, 0), tile_at(predictors, (FIRST_SHAPE + p, 0)))
     for j in range(_CORNERS):
         store(slopes, (_EVEN, j, 0), exp(_log_slope(predictors, j, 1)))
     mean = tile_of(0.0)

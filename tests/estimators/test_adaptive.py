@@ -10,6 +10,7 @@ from scipy import integrate, special, stats
 from support import FIXTURES, assert_refused, simulated
 
 import simstudy
+from simstudy.kernels import additive
 
 FAULTS = FIXTURES / "faults"
 BOTH = ["adaptive", "adaptive_mode"]
@@ -275,3 +276,10 @@ def test_chains_run_on_until_they_agree_and_threads_change_no_bit(monkeypatch):
 def test_a_youden_threshold_lies_within_its_interval():
     found = fit(fault("skewed_low"), lower_is_diseased=True).thresholds(fpf="youden")
     assert (found["low"] > 0).all() and found["estimate"].between(found["low"], found["high"]).all()
+
+
+def test_subjects_past_the_room_for_slopes_get_the_same_bits(monkeypatch):
+    frame = normal_marker(0)
+    with_room = fit(frame).aauc
+    monkeypatch.setattr(additive, "_MOST_SLOPES", 2)
+    assert fit(frame).aauc == with_room
