@@ -16,6 +16,7 @@ from simstudy.models.adaptive.pilot import Pilot
 from simstudy.models.adaptive.smoothing import Smoothing
 from simstudy.models.adaptive.support import Support
 
+version = 2
 _WIDENING = 0.1  # of the draws about their mean, for the choices that the pilot made from the same data
 _JUDGED = 250  # draws from which the curve's smoothing is judged
 _REPLICATED_BEYOND = 4  # latent sd past the observed values, at most

@@ -20,6 +20,7 @@ from simstudy.models.adaptive.model import Adaptive, Form
 from simstudy.models.adaptive.pilot import Pilot
 from simstudy.models.adaptive.support import Support
 
+version = 2
 resamples_clusters = True
 resamples_subjects = True
 _BURN_IN, _DRAWS = 200, 400  # of the chain that settles the terms' sizes

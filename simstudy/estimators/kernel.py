@@ -16,7 +16,7 @@ from simstudy.models.bandwidth import best_sharpness
 from simstudy.models.bins import Bins
 from simstudy.models.residuals import Residuals, keeping_order
 
-version = 3
+version = 4
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
 _MOST_UNBINNED = 1000  # healthy subjects
