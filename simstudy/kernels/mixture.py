@@ -89,20 +89,20 @@ def _sum_up(weights: Array, inverse_sd: Array, y: Any, means: Array, z: Any, to_
     That weight and the residuals are in double precision, so that no digits are lost near 1 or far from 0.
     They have a loop of their own, since one loop for everything runs out of registers.
     """
-    weight_above = tile_of(0.0)
+    weight_above, unit = tile_of(0.0), 1 / inverse_sd[0]  # which keeps densities within single precision's range
     for l in range(len(weights)):
-        residual = y - tile_at(means, (l, 0))
-        weight_above += where(residual < 0.0, weights[l], 0.0)
-        store(z, (l, 0), to_precision(residual * inverse_sd[l]))
+        own = to_precision((y - tile_at(means, (l, 0))) * inverse_sd[l])
+        weight_above += where(own < 0.0, weights[l], 0.0)
+        store(z, (l, 0), own)
     tails = density = fall = to_precision(tile_of(0.0))
     for l in range(len(weights)):
-        own = tile_at(z, (l, 0))
+        own, sharpness = tile_at(z, (l, 0)), unit * inverse_sd[l]
         nearer_tail, height = normal_at(magnitude(own))
         tails += weights[l] * where(own < 0.0, 0.0 - nearer_tail, nearer_tail)
-        height *= weights[l] * inverse_sd[l]
+        height *= weights[l] * sharpness
         density += height
-        fall += height * (own * inverse_sd[l])
-    return weight_above + to_double(tails), to_double(density), to_double(fall)
+        fall += height * (own * sharpness)
+    return weight_above + to_double(tails), to_double(density) * inverse_sd[0], to_double(fall) * inverse_sd[0] ** 2
 
 
 @inlined

@@ -54,6 +54,19 @@ def test_single_precision_tails_and_quantiles_are_good_to_seven_digits(rng, fpf)
     np.testing.assert_allclose(mixture.upper_tails(weights, beta, sd, as_tiles(z), y, single=True), plain, 0, 2e-7)
 
 
+@pytest.mark.parametrize("unit", [1e-60, 1e-25, 1e60])
+def test_single_precision_thresholds_do_not_depend_on_the_unit(rng, unit):
+    weights, beta, sd, z = mixtures(rng, 10, 3, 21, 0.3)
+    y = mixture.upper_quantiles(weights, unit * beta, unit * sd, as_tiles(z), 21, np.array([0.1]), single=True)
+    np.testing.assert_allclose(plain_tail(weights, beta, sd, z, y / unit), 0.1, 0, 2e-7)
+
+
+def test_a_residual_too_small_for_single_precision_has_a_tail_of_one_half():
+    one, y = np.ones((1, 1)), np.array([[-1e-60, 0, 1e-60]])
+    tails = mixture.upper_tails(one, np.zeros((1, 1, 1)), one, as_tiles(np.ones((3, 1))), y, single=True)
+    np.testing.assert_allclose(tails, 0.5, 0, 2e-7)
+
+
 @pytest.mark.parametrize("fpf", [np.arange(101) / 100, np.array([0.013, 0.2, 0.77])])
 @pytest.mark.parametrize("tied", [False, True])
 def test_curves_and_areas(rng, fpf, tied):
