@@ -19,6 +19,7 @@ from simstudy.models.residuals import Residuals, keeping_order
 version = 4
 _STEP, _RESAMPLE_STEP = 0.1, 0.35  # between candidate bandwidths, in logs
 _LEAST_VARIANCE = 1e-12  # of the marker's; an isolated subject is its own fit, and leaves no residual
+_LEAST_BANDWIDTH = 1e-9  # of the range of x; below it rounding would decide the weights
 _MOST_UNBINNED = 1000  # healthy subjects
 _BINS_PER_BANDWIDTH = 8  # at least
 _MARGIN = 1.25  # bins are made this much narrower than they need be, since the bandwidth may move
@@ -101,6 +102,8 @@ def _fit(
     x = healthy.x[name][order] - origin
     if x[0] == x[-1]:
         raise InputError(f"{name} is constant among the healthy")
+    if bandwidths and min(bandwidths) < _LEAST_BANDWIDTH * (x[-1] - x[0]):
+        raise InputError(f"a bandwidth of {min(bandwidths):g} is under a billionth of the range of {name}; enlarge it")
     centre = float(np.median(healthy.y))
     scale = float(np.std(healthy.y - centre)) or 1.0
 

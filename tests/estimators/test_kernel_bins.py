@@ -66,3 +66,10 @@ def test_more_subjects_than_bins_are_refused_only_for_a_tiny_bandwidth_and_befor
     monkeypatch.delattr(Bins, "smooth")
     with pytest.raises(InputError, match="over 50,000 bins"):
         kernel.fit(*samples, seeds.generator(1), bandwidths=(1e-5, 1.0))
+
+
+@pytest.mark.parametrize("n", [300, 1100])
+@pytest.mark.parametrize("bandwidths", [(1e-200, 1.0), (1.0, 1e-320)])
+def test_a_bandwidth_that_rounding_would_swamp_is_refused(n, bandwidths):
+    with pytest.raises(InputError, match="under a billionth of the range of x1"):
+        kernel.fit(*scenario("II").draw(seeds.generator("bins"), n, 50), seeds.generator(1), bandwidths=bandwidths)
