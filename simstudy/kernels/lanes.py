@@ -307,13 +307,14 @@ def total(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
-def bits(typing: Any, test: Any) -> Any:
-    """A comparison's result as an integer with a bit for each lane; 0 if it holds in none."""
+def in_every_lane(typing: Any, test: Any) -> Any:
+    """Whether a comparison holds in all of them."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], ir.IntType(test.width)), _INT64)
+        word = ir.IntType(test.width)
+        return builder.icmp_unsigned("==", builder.bitcast(values[0], word), word(-1))
 
-    return types.int64(test), build
+    return types.boolean(test), build
 
 
 @intrinsic

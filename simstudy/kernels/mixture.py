@@ -17,7 +17,7 @@ from simstudy.kernels.jit import BOOL, inlined, kernel, reads, writes
 from simstudy.kernels.lanes import (
     TILE,
     aligned_zeros,
-    bits,
+    in_every_lane,
     magnitude,
     maximum,
     minimum,
@@ -151,7 +151,7 @@ def _solve_tail(weights: Array, room: Room, sd: Array, inverse_sd: Array, fpf: f
     y *= 1 / mass
     settled = high < low
     for attempt in range(_ALL_STEPS):
-        if bits(settled | (high - low < 1e-9 * narrowest + 1e-15 * magnitude(y))) == 2**TILE - 1:
+        if in_every_lane(settled | (high - low < 1e-9 * narrowest + 1e-15 * magnitude(y))):
             break
         tail, density, fall = _evaluate(weights, room, inverse_sd, y, single)
         excess = tail - fpf

@@ -15,7 +15,7 @@ from simstudy.kernels.jit import BOOL, INT, inlined, kernel, reads, writes
 from simstudy.kernels.lanes import (
     TILE,
     aligned_zeros,
-    bits,
+    in_every_lane,
     magnitude,
     maximum,
     minimum,
@@ -113,7 +113,7 @@ def _solve_tail(predictors: Array, slopes: Array, parts: Array, shares: Array, f
         open_ended = high - low > 1e299
         inside = (e + newton > low) & (e + newton < high) & (tile_of(attempt) < _NEWTON_STEPS)
         e = where(inside | settled | open_ended, e + newton, 0.5 * (low + high))
-        if bits(settled | (high - low < 1e-9 * reach)) == 2**TILE - 1:
+        if in_every_lane(settled | (high - low < 1e-9 * reach)):
             break
     return location + scale * e
 

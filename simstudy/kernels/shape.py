@@ -17,7 +17,7 @@ from simstudy.kernels.jit import called, inlined
 from simstudy.kernels.lanes import (
     TILE,
     aligned_zeros,
-    bits,
+    in_every_lane,
     magnitude,
     maximum,
     minimum,
@@ -100,12 +100,12 @@ def _mean(predictors: Array) -> Any:
 
 @inlined
 def update_slopes(slopes: Array, predictors: Array) -> None:
-    """The slopes of g at its corners. They take most of a tile's time, and so stay until its shape changes."""
-    unchanged = 2**TILE - 1
+    """The slopes of g at its corners. They take a third of a tile's time, and so stay until its shape changes."""
+    unchanged = True
     for p in range(_SHAPES):
         change = tile_at(predictors, (FIRST_SHAPE + p, 0)) - tile_at(slopes, (_MADE_FROM, p, 0))
-        unchanged &= bits(magnitude(change) <= 0.0)
-    if unchanged != 2**TILE - 1:
+        unchanged &= in_every_lane(magnitude(change) <= 0.0)
+    if not unchanged:
         _set_slopes(slopes, predictors)
 
 
